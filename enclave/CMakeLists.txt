@@ -1,0 +1,30 @@
+# The trusted code, as one library for each directory.
+
+# Every source file in the named directories, which must not reach the operating system.
+function(stampede_trusted_library name)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  if(sources)
+    add_library(${name} STATIC ${sources})
+    set_property(GLOBAL APPEND PROPERTY STAMPEDE_TRUSTED_SOURCES ${sources})
+  else()
+    add_library(${name} INTERFACE)
+  endif()
+endfunction()
+
+stampede_trusted_library(stampede_crypto crypto)
+target_link_libraries(stampede_crypto PUBLIC OpenSSL::Crypto)
+
+foreach(part shield store sealed_log)
+  stampede_trusted_library(stampede_${part} ${part})
+  target_link_libraries(stampede_${part} INTERFACE stampede_crypto)
+endforeach()
+
+stampede_trusted_library(stampede_replica . protocols protocols/ordered)
+target_link_libraries(stampede_replica INTERFACE stampede_shield stampede_sealed_log)
+
+foreach(part boundary platform)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

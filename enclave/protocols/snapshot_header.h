@@ -1,0 +1,20 @@
+// The first chunk of every snapshot, on disk, on the wire and in a backup.
+#pragma once
+
+#include "enclave/wire/ids.h"
+
+namespace stampede {
+
+constexpr uint8_t kSnapshotFormat = 1;
+
+// `session_chunks` chunks of the table of answered requests follow it, then the state machine's.
+struct SnapshotHeader {
+  uint8_t format = kSnapshotFormat;
+  LogPoint point;
+  WriteMark last_write;
+  Slot evicted_through{};
+  uint32_t session_chunks = 0;
+  STAMPEDE_FIELDS(format, point, last_write, evicted_through, session_chunks)
+};
+
+}  // namespace stampede

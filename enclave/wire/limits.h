@@ -1,0 +1,23 @@
+// Limits that are part of the protocol: clients and replicas must agree on them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace stampede {
+
+constexpr size_t kMaxReplicas = 9;
+
+// The range of the cluster setting `packet_bytes`, the largest payload of a datagram.
+constexpr size_t kMinPacketBytes = 512;
+constexpr size_t kDefaultPacketBytes = 1472;
+constexpr size_t kMaxPacketBytes = 8972;
+
+// One operation, as the state machine encodes it: 1.5 MiB of user data, and room for its framing.
+constexpr size_t kMaxOperationBytes = (3 << 19) + (1 << 12);
+
+// What one client process may have unanswered at once.
+constexpr size_t kMaxOpenRequests = 4096;
+constexpr size_t kMaxOpenUploadBytes = 4 << 20;
+
+}  // namespace stampede

@@ -1,0 +1,6 @@
+# All that runs outside an enclave.
+foreach(part transport disk replica client backup)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

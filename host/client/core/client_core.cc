@@ -1,0 +1,1 @@
+#include "host/client/core/client_core.h"
