@@ -1,0 +1,1 @@
+"""The control plane of Stampede, and the `stampede` command."""

@@ -1,0 +1,1 @@
+"""The networks that dev clusters run on."""
