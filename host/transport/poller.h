@@ -26,6 +26,9 @@ class Poller {
   // kNever means no deadline.
   Flags wait(Micros now, Micros deadline);
 
+  // Readable when wait() would not sleep, for an outer loop to watch.
+  int fd() const { return epoll_.get(); }
+
  private:
   Descriptor epoll_;
   Descriptor timer_;
