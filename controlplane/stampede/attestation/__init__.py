@@ -1,0 +1,36 @@
+"""Gives keys only to attested code: checks an enclave's evidence, then seals its provision."""
+
+from stampede.attestation.credentials import write_host_credential
+from stampede.attestation.evidence import Evidence, Kind, Refused, Tcb, simulated_measurement
+from stampede.attestation.handshake import MAX_MESSAGE_BYTES, Attested, Handshake
+from stampede.attestation.policy import Policy
+from stampede.attestation.provision import (
+    ClusterSettings,
+    Durability,
+    Member,
+    Provision,
+    StoreSettings,
+    SyncSchedule,
+)
+from stampede.keys import Secrets, WriteMark
+
+__all__ = [
+    "MAX_MESSAGE_BYTES",
+    "Attested",
+    "ClusterSettings",
+    "Durability",
+    "Evidence",
+    "Handshake",
+    "Kind",
+    "Member",
+    "Policy",
+    "Provision",
+    "Refused",
+    "Secrets",
+    "StoreSettings",
+    "SyncSchedule",
+    "Tcb",
+    "WriteMark",
+    "simulated_measurement",
+    "write_host_credential",
+]
