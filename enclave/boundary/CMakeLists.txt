@@ -1,0 +1,2 @@
+stampede_trusted_library(stampede_boundary .)
+target_link_libraries(stampede_boundary PUBLIC stampede_replica stampede_store stampede_crypto)

@@ -1,0 +1,31 @@
+find_package(nlohmann_json REQUIRED)
+
+add_library(stampede_host_text STATIC text.cc)
+target_link_libraries(stampede_host_text PUBLIC OpenSSL::Crypto)
+
+# Loads an enclave and talks to it.
+add_library(stampede_enclave_host STATIC enclave_link.cc mapped_memory.cc simulated_enclave.cc)
+target_link_libraries(stampede_enclave_host PUBLIC stampede_boundary stampede_simulated_tee)
+
+add_executable(stampede-replica
+  attestation.cc host_credential.cc main.cc options.cc replica_process.cc status_json.cc)
+target_link_libraries(stampede-replica PRIVATE
+  stampede_enclave_host stampede_host_text stampede_disk stampede_transport
+  nlohmann_json::nlohmann_json)
+# JSON is off the data path, and slow to optimise.
+set_source_files_properties(attestation.cc options.cc status_json.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+if(NOT STAMPEDE_HAVE_OPENENCLAVE)
+  target_sources(stampede_enclave_host PRIVATE no_open_enclave.cc)
+  return()
+endif()
+
+stampede_edl_stubs(stubs untrusted)
+target_sources(stampede_enclave_host PRIVATE open_enclave.cc ${stubs})
+target_include_directories(stampede_enclave_host SYSTEM PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR} ${OE_HOST_INCLUDE_DIRS})
+target_link_libraries(stampede_enclave_host PRIVATE ${OE_HOST_LDFLAGS})
+
+add_executable(stampede-verify-sgx verify_sgx.cc)
+target_include_directories(stampede-verify-sgx SYSTEM PRIVATE ${OE_VERIFIER_INCLUDE_DIRS})
+target_link_libraries(stampede-verify-sgx PRIVATE stampede_host_text ${OE_VERIFIER_LDFLAGS})

@@ -1,0 +1,26 @@
+// The replica process's configuration file. It holds no secret: see docs/replica.md.
+#pragma once
+
+#include "enclave/boundary/calls.h"
+#include "host/transport/stream_socket.h"
+#include "host/transport/udp_transport.h"
+
+namespace stampede {
+
+struct ReplicaOptions {
+  ReplicaId replica{};
+  UdpOptions udp;
+  std::string data_dir;
+  std::string control_socket;
+  StreamAddress controlplane;
+  PublicKey owner_key{};
+  std::string credential;
+  bool open_enclave = false;
+  std::string enclave_image;
+  bool allow_simulation = false;
+};
+
+// Throws std::runtime_error with one line that names the file, the setting and the cause.
+ReplicaOptions load_options(const std::string& file);
+
+}  // namespace stampede

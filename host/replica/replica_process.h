@@ -1,0 +1,12 @@
+// The life of a replica's host: attest, then move batches between the enclave, network and disk.
+#pragma once
+
+#include "host/replica/options.h"
+
+namespace stampede {
+
+// Returns on SIGTERM or SIGINT. Any other end is an exception, with one line that names the cause.
+// No other thread may have been started.
+void run_replica(const ReplicaOptions& options);
+
+}  // namespace stampede

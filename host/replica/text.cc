@@ -1,0 +1,57 @@
+#include "host/replica/text.h"
+
+#include <fcntl.h>
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+
+#include "host/transport/descriptor.h"
+
+namespace stampede {
+
+void log_line(std::string line) {
+  std::replace_if(line.begin(), line.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
+  std::fprintf(stderr, "stampede-replica: %s\n", line.c_str());
+}
+
+std::string read_file(const std::string& path, size_t max_bytes) {
+  const std::string what = "cannot read " + path;
+  const Descriptor file(or_throw(open(path.c_str(), O_RDONLY | O_CLOEXEC), what));
+  std::string text;
+  std::array<char, 64 << 10> block;
+  while (const size_t size = or_throw(read(file.get(), block.data(), block.size()), what)) {
+    text.append(block.data(), size);
+    if (text.size() > max_bytes) {
+      throw std::runtime_error(path + " is larger than " + std::to_string(max_bytes) + " bytes");
+    }
+  }
+  return text;
+}
+
+std::string to_hex(ByteView bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (const uint8_t byte : bytes) hex += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return hex;
+}
+
+Bytes from_hex(const std::string& hex) {
+  Bytes bytes(hex.size() / 2);
+  size_t size = 0;
+  if (OPENSSL_hexstr2buf_ex(bytes.data(), bytes.size(), &size, hex.c_str(), '\0') != 1 ||
+      2 * size != hex.size()) {
+    throw std::invalid_argument("expected pairs of hexadecimal digits");
+  }
+  return bytes;
+}
+
+std::array<uint8_t, 32> key_from_hex(const std::string& hex) {
+  std::array<uint8_t, 32> key;
+  if (hex.size() != 2 * key.size()) throw std::invalid_argument("expected 64 hexadecimal digits");
+  std::memcpy(key.data(), from_hex(hex).data(), key.size());
+  return key;
+}
+
+}  // namespace stampede

@@ -1,0 +1,20 @@
+// The small pieces of text that the replica process reads and writes.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "enclave/wire/bytes.h"
+
+namespace stampede {
+
+// Writes "stampede-replica: <line>" to standard error, with control characters made spaces.
+void log_line(std::string line);
+
+// These throw std::runtime_error or std::invalid_argument, with a line for the user.
+std::string read_file(const std::string& path, size_t max_bytes);
+std::string to_hex(ByteView bytes);
+Bytes from_hex(const std::string& hex);
+std::array<uint8_t, 32> key_from_hex(const std::string& hex);
+
+}  // namespace stampede
