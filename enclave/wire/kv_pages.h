@@ -46,9 +46,10 @@ inline bool arrange(const Range& range, bool whole, Bytes& items) {
   std::vector<KeyValue> list;
   for_each_item(items, [&](const KeyValue& item) { list.push_back(item); });
   if (!in_key_order(range)) {
-    std::stable_sort(list.begin(), list.end(), [&](const KeyValue& a, const KeyValue& b) {
-      return range.order == SortOrder::kDescend ? sorts_before(range.target, b, a)
-                                                : sorts_before(range.target, a, b);
+    std::sort(list.begin(), list.end(), [&](const KeyValue& a, const KeyValue& b) {
+      const bool less = sorts_before(range.target, a, b);
+      if (!less && !sorts_before(range.target, b, a)) return a.key.text() < b.key.text();
+      return less != (range.order == SortOrder::kDescend);
     });
   }
   const bool more = range.limit > 0 && list.size() > static_cast<size_t>(range.limit);
