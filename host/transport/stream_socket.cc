@@ -19,7 +19,7 @@ Descriptor open_socket(int family) {
 }
 
 // A socket's address holds only 107 bytes of path, so the directory is named by a descriptor.
-void call_with_path(decltype(&bind) call, const Descriptor& socket,
+void call_with_path(decltype(&connect) call, const Descriptor& socket,
                     const std::filesystem::path& path, const std::string& what) {
   const Descriptor directory(
       or_throw(open((path.parent_path() / ".").c_str(), O_PATH | O_CLOEXEC), what));
