@@ -1,0 +1,66 @@
+// stampede-sequencer: holds a sequencer's data path, and takes its groups from a control socket.
+
+#include <sched.h>
+
+#include <cstdio>
+
+#include "host/transport/control_socket.h"
+#include "xdp/bench.h"
+#include "xdp/commands.h"
+#include "xdp/software_path.h"
+#include "xdp/xdp_path.h"
+
+namespace stampede {
+namespace {
+
+constexpr Poller::Flags kCommands = 1;
+constexpr Poller::Flags kPackets = 2;
+
+[[noreturn]] void serve(const std::string& socket_path, Poller& poller, DataPath& path,
+                        const std::function<void()>& relay) {
+  Sequencer sequencer(path);
+  ControlSocket control(socket_path, poller, kCommands);
+  for (;;) {
+    const Poller::Flags ready = poller.wait(0, kNever);
+    if ((ready & kPackets) != 0) relay();
+    if ((ready & kCommands) != 0) {
+      control.serve([&](const std::string& request) { return run_command(sequencer, request); });
+    }
+  }
+}
+
+[[noreturn]] void serve_software(const std::string& socket_path) {
+  // A sender that shares our CPU then finishes its batch before we wake.
+  const sched_param priority{};
+  sched_setscheduler(0, SCHED_BATCH, &priority);
+  Poller poller;
+  SoftwarePath path(poller, kPackets);
+  serve(socket_path, poller, path, [&] { path.relay(); });
+}
+
+[[noreturn]] void serve_xdp(const std::string& socket_path, const std::vector<std::string>& links) {
+  Poller poller;
+  XdpPath path;
+  for (const std::string& link : links) path.attach(link);
+  serve(socket_path, poller, path, {});
+}
+
+void run(const std::vector<std::string>& words) {
+  if (words.size() == 2 && words[0] == "software") serve_software(words[1]);
+  if (words.size() > 2 && words[0] == "xdp") serve_xdp(words[1], {words.begin() + 2, words.end()});
+  if (words.size() == 1 && words[0] == "bench") return print_xdp_benchmark();
+  throw std::invalid_argument("usage: xdp SOCKET INTERFACE... | software SOCKET | bench");
+}
+
+}  // namespace
+}  // namespace stampede
+
+int main(int argc, char** argv) {
+  try {
+    stampede::run({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "stampede-sequencer: %s\n", error.what());
+    return 1;
+  }
+}
