@@ -10,7 +10,7 @@ namespace {
 
 constexpr Micros kHealthCheckPeriodUs = 100'000;
 
-CallResult answer(Outcome outcome, ByteView output, const CallBuffers& buffers) {
+CallResult answer(CallOutcome outcome, ByteView output, const CallBuffers& buffers) {
   if (!output.empty()) std::memcpy(buffers.output, output.data(), output.size());
   return {outcome, static_cast<uint32_t>(output.size())};
 }
@@ -18,66 +18,65 @@ CallResult answer(Outcome outcome, ByteView output, const CallBuffers& buffers) 
 }  // namespace
 
 CallResult Boundary::enter(Call call, const CallBuffers& buffers) noexcept {
-  if (entered_.exchange(true, std::memory_order_acquire)) return {Outcome::kBusy};
+  if (entered_.exchange(true, std::memory_order_acquire)) return {CallOutcome::kBusy};
   const CallResult result = enter_alone(call, buffers);
   entered_.store(false, std::memory_order_release);
   return result;
 }
 
 CallResult Boundary::enter_alone(Call call, const CallBuffers& buffers) {
-  const bool good_input =
-      buffers.input_size == 0 ||
-      (buffers.input_size <= kMaxCallBytes && is_hosts(buffers.input, buffers.input_size));
+  const bool good_input = buffers.input_size == 0 || (buffers.input_size <= kMaxCallBytes &&
+                                                      is_hosts(buffers.input, buffers.input_size));
   if (!good_input || buffers.output_capacity < kMaxCallBytes ||
       !is_hosts(buffers.output, kMaxCallBytes)) {
-    return {Outcome::kBadBuffer};
+    return {CallOutcome::kBadBuffer};
   }
   if (!stop_reason_size_) {
     try {
       output_.clear();
-      Outcome outcome = dispatch(call, Untrusted(buffers.input, buffers.input_size).copy());
+      CallOutcome outcome = dispatch(call, Untrusted(buffers.input, buffers.input_size).copy());
       if (output_.size() > kMaxCallBytes) outcome = refuse("the answer is too large");
       if (!stop_reason_size_) return answer(outcome, output_, buffers);
     } catch (const std::bad_alloc&) {
       stop("the enclave's heap is exhausted");
     }
   }
-  return answer(Outcome::kStopped, {stop_reason_.data(), *stop_reason_size_}, buffers);
+  return answer(CallOutcome::kStopped, {stop_reason_.data(), *stop_reason_size_}, buffers);
 }
 
-Outcome Boundary::dispatch(Call call, ByteView input) {
-  if (!pump_) return call == Call::kStart ? start(input) : Outcome::kOutOfOrder;
+CallOutcome Boundary::dispatch(Call call, ByteView input) {
+  if (!pump_) return call == Call::kStart ? start(input) : CallOutcome::kOutOfOrder;
   if (!replica_) {
     if (call == Call::kAttest) return attest(input);
-    return call == Call::kProvision && opener_ ? provision(input) : Outcome::kOutOfOrder;
+    return call == Call::kProvision && opener_ ? provision(input) : CallOutcome::kOutOfOrder;
   }
   if (call == Call::kStep) return step();
   if (call == Call::kStatus) {
     Writer writer(output_);
     const ReplicaStatus status = replica_->status();
     transfer_status(writer, status);
-    return Outcome::kOk;
+    return CallOutcome::kOk;
   }
-  if (call != Call::kSnapshot) return Outcome::kOutOfOrder;
+  if (call != Call::kSnapshot) return CallOutcome::kOutOfOrder;
   replica_->request_snapshot();
-  return Outcome::kOk;
+  return CallOutcome::kOk;
 }
 
-Outcome Boundary::start(ByteView input) {
+CallOutcome Boundary::start(ByteView input) {
   StartRequest request;
   if (!decode(input, request) || request.version != kBoundaryVersion) {
     return refuse("the enclave and its host program differ in version");
   }
   auto* rings = reinterpret_cast<uint8_t*>(request.rings);
   if (request.rings % RingMemory::kAlignment != 0 || !is_hosts(rings, Rings::kBytes)) {
-    return Outcome::kBadBuffer;
+    return CallOutcome::kBadBuffer;
   }
   owner_ = request.owner;
   pump_.emplace(Rings(rings));
-  return Outcome::kOk;
+  return CallOutcome::kOk;
 }
 
-Outcome Boundary::attest(ByteView input) {
+CallOutcome Boundary::attest(ByteView input) {
   AttestRequest request;
   if (!decode(input, request)) return refuse("the request for evidence is malformed");
   const ProvisionOpener opener(tee_.draw<Key>(), request.nonce, owner_);
@@ -87,10 +86,10 @@ Outcome Boundary::attest(ByteView input) {
   if (!evidence) return refuse(why_not);
   opener_ = opener;
   output_ = encode(AttestAnswer{opener.claims().enclave_key, *evidence});
-  return Outcome::kOk;
+  return CallOutcome::kOk;
 }
 
-Outcome Boundary::provision(ByteView input) {
+CallOutcome Boundary::provision(ByteView input) {
   Provision provision;
   if (const char* error = opener_->open(input, provision)) return refuse(error);
   if (const char* error = config_error(provision.config)) return refuse(error);
@@ -100,10 +99,10 @@ Outcome Boundary::provision(ByteView input) {
   HostMemory& host_memory = *this;
   replica_.emplace(provision.config, Platform{tee_, host_memory, *pump_, *pump_},
                    store_factory(provision.store, host_memory, tee_));
-  return Outcome::kOk;
+  return CallOutcome::kOk;
 }
 
-Outcome Boundary::step() {
+CallOutcome Boundary::step() {
   const Micros deadline = pump_->step(*replica_);
   if (pump_->broken()) {
     stop("the host corrupted a ring");
@@ -113,12 +112,12 @@ Outcome Boundary::step() {
     if (status.role == Role::kStopped) stop(status.problem);
   }
   Writer{output_}(deadline);
-  return Outcome::kOk;
+  return CallOutcome::kOk;
 }
 
-Outcome Boundary::refuse(std::string_view reason) {
+CallOutcome Boundary::refuse(std::string_view reason) {
   output_ = ByteView(reason).copy();
-  return Outcome::kRefused;
+  return CallOutcome::kRefused;
 }
 
 void Boundary::stop(std::string_view reason) noexcept {

@@ -25,12 +25,12 @@ class Boundary final : private HostMemory {
   bool is_hosts(const uint8_t* start, size_t size) const;
 
   CallResult enter_alone(Call call, const CallBuffers& buffers);
-  Outcome dispatch(Call call, ByteView input);
-  Outcome start(ByteView input);
-  Outcome attest(ByteView input);
-  Outcome provision(ByteView input);
-  Outcome step();
-  Outcome refuse(std::string_view reason);
+  CallOutcome dispatch(Call call, ByteView input);
+  CallOutcome start(ByteView input);
+  CallOutcome attest(ByteView input);
+  CallOutcome provision(ByteView input);
+  CallOutcome step();
+  CallOutcome refuse(std::string_view reason);
   void stop(std::string_view reason) noexcept;
 
   Tee& tee_;

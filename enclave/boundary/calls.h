@@ -16,7 +16,7 @@ enum class Call : uint32_t {
   kSnapshot,
 };
 
-enum class Outcome : uint32_t {
+enum class CallOutcome : uint32_t {
   kOk,
   kBusy,        // Another call is running.
   kBadBuffer,   // Too large, too small, or not wholly outside the enclave.
@@ -34,7 +34,7 @@ struct CallBuffers {
 };
 
 struct CallResult {
-  Outcome outcome = Outcome::kOk;
+  CallOutcome outcome = CallOutcome::kOk;
   uint32_t output_size = 0;
 };
 

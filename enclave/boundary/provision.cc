@@ -11,7 +11,7 @@ const char* ProvisionOpener::open(ByteView message, Provision& provision) const 
   const ByteView body = message.sub(0, message.size() - signature.size());
   std::memcpy(signature.data(), body.end(), signature.size());
 
-  Envelope envelope;
+  ProvisionEnvelope envelope;
   if (!decode(body, envelope)) return "the provision is truncated";
   if (envelope.version != kProvisionVersion) return "the provision has an unknown version";
   if (!ed25519_verify(claims_.owner, encode(Rest{ByteView(kProvisionLabel)}, claims_, Rest{body}),

@@ -28,7 +28,7 @@ struct Provision {
 };
 
 // On the wire it is followed by the owner's signature over kProvisionLabel, the claims and itself.
-struct Envelope {
+struct ProvisionEnvelope {
   uint8_t version = kProvisionVersion;
   PublicKey sender_key{};  // X25519, used once.
   std::array<uint8_t, kTagBytes> tag{};

@@ -75,15 +75,16 @@ void RingReader::refresh() {
   }
 }
 
-std::optional<Record> RingReader::peek() {
+std::optional<RingRecord> RingReader::peek() {
   while (!broken_ && read_ != written_) {
     const size_t offset = read_ & (memory_.capacity - 1);
     const size_t at = RingMemory::kRecordsOffset + offset;
     const uint64_t header = load(memory_, at);
-    const Record record{{static_cast<RecordKind>(header >> 32), static_cast<uint16_t>(header >> 48),
-                         load(memory_, at + sizeof header)},
-                        memory_.base + at + RingMemory::kHeaderBytes,
-                        static_cast<uint32_t>(header)};
+    const RingRecord record{
+        {static_cast<RecordKind>(header >> 32), static_cast<uint16_t>(header >> 48),
+         load(memory_, at + sizeof header)},
+        memory_.base + at + RingMemory::kHeaderBytes,
+        static_cast<uint32_t>(header)};
     const size_t to_end = memory_.capacity - offset;
     const bool wraps = record.label.kind == RecordKind::kWrap;
     const size_t length = wraps ? to_end : record_bytes(record.size);
@@ -98,7 +99,7 @@ std::optional<Record> RingReader::peek() {
   return std::nullopt;
 }
 
-void RingReader::pop(const Record& record) { read_ += record_bytes(record.size); }
+void RingReader::pop(const RingRecord& record) { read_ += record_bytes(record.size); }
 
 void RingReader::publish() { store(memory_, RingMemory::kReadOffset, read_); }
 

@@ -26,7 +26,7 @@ struct RecordLabel {
   uint64_t word = 0;
 };
 
-struct Record {
+struct RingRecord {
   RecordLabel label;
   const uint8_t* data = nullptr;  // In the ring.
   size_t size = 0;
@@ -82,8 +82,8 @@ class RingReader {
   // Learns what the writer has published.
   void refresh();
   // The oldest record that refresh() has shown. It stays there until pop().
-  std::optional<Record> peek();
-  void pop(const Record& record);
+  std::optional<RingRecord> peek();
+  void pop(const RingRecord& record);
   // Gives the writer the room of the records that were popped.
   void publish();
 

@@ -30,7 +30,7 @@ Micros RingPump::step(Replica& replica) {
   disk_requests_.refresh();
 
   // Input waits for the next step rather than have its answers dropped for lack of room.
-  std::optional<Record> record = inbound_.peek();
+  std::optional<RingRecord> record = inbound_.peek();
   for (; record && !broken() && packets_.room() >= Rings::kCapacity / 2; record = inbound_.peek()) {
     deliver(*record, replica);
     inbound_.pop(*record);
@@ -44,7 +44,7 @@ Micros RingPump::step(Replica& replica) {
   return record ? now_ : deadline;
 }
 
-void RingPump::deliver(const Record& record, Replica& replica) {
+void RingPump::deliver(const RingRecord& record, Replica& replica) {
   const RecordLabel& label = record.label;
   if (label.kind == RecordKind::kPacket) {
     replica.receive(record.payload(), now_);

@@ -22,7 +22,7 @@ class RingPump final : public Network, public Disk {
   bool broken() const;
 
  private:
-  void deliver(const Record& record, Replica& replica);
+  void deliver(const RingRecord& record, Replica& replica);
 
   RingReader inbound_;
   RingWriter packets_;

@@ -82,13 +82,13 @@ ByteView EnclaveLink::call(Call call, ByteView input) {
       enclave_.enter(call, {input.data(), input.size(), output_.data(), output_.size()});
   const ByteView output(output_.data(), result.output_size);
   switch (result.outcome) {
-    case Outcome::kOk:
+    case CallOutcome::kOk:
       return output;
-    case Outcome::kStopped:
+    case CallOutcome::kStopped:
       throw std::runtime_error("stopped: " + std::string(output.text()));
-    case Outcome::kRefused:
+    case CallOutcome::kRefused:
       throw std::runtime_error("the enclave refused: " + std::string(output.text()));
-    case Outcome::kBadBuffer:
+    case CallOutcome::kBadBuffer:
       throw std::runtime_error("the enclave refused a buffer");
     default:
       throw std::runtime_error("the enclave refused a call out of order");

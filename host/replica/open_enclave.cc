@@ -42,11 +42,12 @@ class OpenEnclave final : public Enclave {
         stampede_enter(enclave_, &packed, raw(call), buffers.input, buffers.input_size,
                        buffers.output, buffers.output_capacity);
     // The image has room for one thread, so the SDK turns a second away before our code does.
-    if (result == OE_OUT_OF_THREADS || result == OE_REENTRANT_ECALL) return {Outcome::kBusy};
+    if (result == OE_OUT_OF_THREADS || result == OE_REENTRANT_ECALL) return {CallOutcome::kBusy};
     if (result != OE_OK) {
-      throw std::runtime_error(std::string("stopped: the enclave failed: ") + oe_result_str(result));
+      throw std::runtime_error(std::string("stopped: the enclave failed: ") +
+                               oe_result_str(result));
     }
-    return {static_cast<Outcome>(packed >> 32), static_cast<uint32_t>(packed)};
+    return {static_cast<CallOutcome>(packed >> 32), static_cast<uint32_t>(packed)};
   }
 
   EvidenceKind kind() const override {

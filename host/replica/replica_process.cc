@@ -7,10 +7,10 @@
 #include <csignal>
 
 #include "host/replica/attestation.h"
-#include "host/transport/control_socket.h"
 #include "host/replica/mapped_memory.h"
 #include "host/replica/status_json.h"
 #include "host/replica/text.h"
+#include "host/transport/control_socket.h"
 
 namespace stampede {
 namespace {
@@ -103,8 +103,8 @@ class ReplicaProcess {
 
   std::string answer(const std::string& command) {
     if (command == "status") {
-      return status_json({replica_status(), enclave_->kind(), steps_, transport_->counters(),
-                          disk_.statistics()});
+      return status_json(
+          {replica_status(), enclave_->kind(), steps_, transport_->counters(), disk_.statistics()});
     }
     if (command != "snapshot") return R"({"error":"the commands are status and snapshot"})";
     if (awaited_) return R"({"error":"the replica is still attesting"})";

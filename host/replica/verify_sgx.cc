@@ -27,6 +27,9 @@ void print_claims(ByteView evidence) {
     result = oe_verify_evidence(&format, evidence.data(), evidence.size(), nullptr, 0, nullptr, 0,
                                 &claims, &count);
   }
+  if (result == OE_QUOTE_PROVIDER_LOAD_ERROR) {
+    throw std::runtime_error("OE_QUOTE_PROVIDER_LOAD_ERROR: is libdcap_quoteprov.so installed?");
+  }
   if (result != OE_OK && result != OE_TCB_LEVEL_INVALID) {
     throw std::runtime_error(oe_result_str(result));
   }

@@ -4,8 +4,8 @@
 #include <functional>
 #include <list>
 
-#include "host/transport/stream_socket.h"
 #include "host/transport/poller.h"
+#include "host/transport/stream_socket.h"
 
 namespace stampede {
 

@@ -12,6 +12,7 @@ from stampede.attestation.provision import (
     StoreSettings,
     SyncSchedule,
 )
+from stampede.attestation.signed_image import SignedImage, read_signed_image
 from stampede.keys import Secrets, WriteMark
 
 __all__ = [
@@ -27,10 +28,12 @@ __all__ = [
     "Provision",
     "Refused",
     "Secrets",
+    "SignedImage",
     "StoreSettings",
     "SyncSchedule",
     "Tcb",
     "WriteMark",
+    "read_signed_image",
     "simulated_measurement",
     "write_host_credential",
 ]

@@ -1,0 +1,1 @@
+stampede_unit_test(transport stampede_transport)
