@@ -1,0 +1,44 @@
+// Runs one operation against the keyspace, within the limits on its work.
+#pragma once
+
+#include "enclave/store/keyspace.h"
+
+namespace stampede::store {
+
+class Executor {
+ public:
+  Executor(const StoreSettings& settings, Keyspace& keyspace)
+      : settings_(settings), keyspace_(keyspace) {}
+
+  // `operation` has passed check(). After an error the caller rolls the keyspace back. `result`
+  // borrows from the keyspace and from the executor, until either is used again.
+  kv::Error run(const kv::Operation& operation, kv::Result& result);
+
+ private:
+  kv::Error choose_branches(const kv::Txn& txn, kv::Result& result);
+  bool holds(const kv::Compare& compare);
+
+  kv::Error execute(const kv::Operation& operation, kv::Result& result);
+  kv::Error execute(const kv::Range& range, kv::Result& result);
+  kv::Error execute(const kv::Put& put, kv::Result& result);
+  kv::Error execute(const kv::DeleteRange& erase, kv::Result& result);
+  kv::Error execute(const kv::Txn& txn, kv::Result& result);
+  kv::Error execute(const kv::Compact& compact, kv::Result& result);
+
+  void read_page(const kv::Range& range, ChangeNumber pin, kv::Result& result);
+  const Record* newest(ByteView key) const;
+  ByteView open_for_atomic_use(const Record& record);
+
+  const StoreSettings& settings_;
+  Keyspace& keyspace_;
+
+  // For the operation that is running.
+  kv::Revision write_revision_ = 0;
+  int64_t page_bytes_left_ = 0;
+  int64_t page_keys_left_ = 0;
+  int64_t atomic_keys_left_ = 0;
+  Bytes items_;                       // Of the last page that was read.
+  std::vector<Bytes> earlier_items_;  // Of the pages before it.
+};
+
+}  // namespace stampede::store

@@ -1,0 +1,41 @@
+// Finds an entry by its key. It is many small tables with linear probing, each resized by itself,
+// so that no insertion stalls to rehash the whole store.
+#pragma once
+
+#include "enclave/store/entry.h"
+#include "enclave/store/siphash.h"
+
+namespace stampede::store {
+
+class PointIndex {
+ public:
+  explicit PointIndex(Random& random) : hash_key_(random.draw<SipKey>()) {}
+
+  uint32_t hash(ByteView key) const { return static_cast<uint32_t>(siphash(hash_key_, key)); }
+
+  Entry* find(ByteView key, uint32_t hash) const;
+  void insert(Entry* entry);
+  void erase(const Entry* entry);
+
+ private:
+  static constexpr unsigned kTableBits = 8;
+
+  struct __attribute__((packed)) Cell {
+    Entry* entry = nullptr;
+    uint32_t hash = 0;
+  };
+  struct Table {
+    std::vector<Cell> cells;  // None, or a power of two with some empty.
+    size_t used = 0;
+
+    void place(Cell cell);
+    void resize(size_t size);
+  };
+
+  static size_t table_of(uint32_t hash) { return hash >> (32 - kTableBits); }
+
+  const SipKey hash_key_;
+  std::array<Table, 1 << kTableBits> tables_;
+};
+
+}  // namespace stampede::store

@@ -1,0 +1,152 @@
+#include "enclave/store/snapshot.h"
+
+#include "enclave/wire/limits.h"
+
+namespace stampede::store {
+namespace {
+
+constexpr uint8_t kFormat = 1;
+// Keys and records that one call may look at.
+constexpr int64_t kStepsPerChunk = 1 << 14;
+// No store gets this far, and counters below it cannot overflow.
+constexpr int64_t kMaxCounter = int64_t{1} << 62;
+
+Bytes header_of(const Totals& totals) {
+  return encode(kFormat, static_cast<const StoreUsage&>(totals), totals.first_change,
+                totals.next_change);
+}
+
+}  // namespace
+
+KeyspaceReader::KeyspaceReader(Keyspace& keyspace)
+    : keyspace_(keyspace),
+      moment_(keyspace.totals()),
+      next_change_(moment_.first_change),
+      saved_keys_(keyspace.vault()),
+      saved_changes_(keyspace.vault()) {
+  keyspace_.add_observer(this);
+}
+
+KeyspaceReader::~KeyspaceReader() { keyspace_.remove_observer(this); }
+
+bool KeyspaceReader::next(size_t size_hint, Bytes& chunk) {
+  const size_t start = chunk.size();
+  const size_t full = start + std::clamp<size_t>(size_hint, 1, SIZE_MAX - start);
+  if (!started_) append(chunk, header_of(moment_));
+  started_ = true;
+
+  while (chunk.size() < full && saved_keys_.pop(chunk)) {
+  }
+  if (chunk.size() < full && next_key_) read_keys(full, chunk);
+  if (next_key_) {
+    // All the keys that it passed are newer than the history's start. An empty item says nothing.
+    if (chunk.size() == start) kv::SparseWriter(chunk).put(kv::KeyValue{});
+    return true;
+  }
+  while (chunk.size() < full && saved_changes_.pop(chunk)) {
+  }
+  while (chunk.size() < full && next_change_ < moment_.next_change) {
+    const Change& change = keyspace_.change(next_change_++);
+    append_item(chunk, *change.entry, keyspace_.written_by(change));
+  }
+  return chunk.size() > start;
+}
+
+void KeyspaceReader::read_keys(size_t full, Bytes& chunk) {
+  std::optional<Bytes> stopped_at;
+  int64_t steps = kStepsPerChunk;
+  keyspace_.all_entries().scan(*next_key_, {}, [&](const Entry& entry) {
+    if (chunk.size() >= full || steps <= 0) {
+      stopped_at = entry.key().copy();
+      return false;
+    }
+    const Record* record = keyspace_.record_at(entry, moment_.first_change, --steps);
+    if (record != nullptr) append_item(chunk, entry, *record);
+    return true;
+  });
+  next_key_ = std::move(stopped_at);
+}
+
+void KeyspaceReader::collecting(ChangeNumber number, const Change& change) {
+  if (number < moment_.first_change) return;
+  const Record& replaced = change.replaced;
+  if (replaced.exists() && replaced.change < moment_.first_change && next_key_ &&
+      change.entry->key().text() >= ByteView(*next_key_).text()) {
+    save(saved_keys_, *change.entry, replaced);
+  }
+  if (number == next_change_ && number < moment_.next_change) {
+    save(saved_changes_, *change.entry, keyspace_.written_by(change));
+    ++next_change_;
+  }
+}
+
+void KeyspaceReader::append_item(Bytes& out, const Entry& entry, const Record& record) {
+  kv::SparseWriter(out).put(kv::KeyValue{entry.key(), record.create_revision, record.mod_revision,
+                                         record.version, keyspace_.vault().open(record.value)});
+}
+
+void KeyspaceReader::save(Spill& spill, const Entry& entry, const Record& record) {
+  item_.clear();
+  append_item(item_, entry, record);
+  spill.push(item_);
+}
+
+bool Restorer::add(ByteView chunk) {
+  Reader reader(chunk);
+  if (failed_ || (!expected_ && !start(reader))) {
+    failed_ = true;
+    return false;
+  }
+  const bool parsed =
+      kv::for_each_item(reader.raw(reader.remaining()), [&](const kv::KeyValue& item) {
+        if (failed_ || item.key.empty()) return;
+        failed_ = item.key.size() > kv::kMaxKeyBytes || item.value.size() > kMaxOperationBytes ||
+                  !(item.mod_revision < expected_->compacted ? load(item) : replay(item));
+      });
+  failed_ = failed_ || !parsed || keyspace_.fault() != nullptr;
+  return !failed_;
+}
+
+bool Restorer::is_complete() const {
+  return !failed_ && expected_ && header_of(keyspace_.totals()) == header_of(*expected_) &&
+         expected_->compacted <= expected_->revision;
+}
+
+bool Restorer::start(Reader& reader) {
+  uint8_t format = 0;
+  Totals totals;
+  reader(format);
+  std::apply(reader, totals.fields());
+  reader(totals.first_change, totals.next_change);
+  if (!reader.ok() || format != kFormat || totals.compacted < -1 ||
+      totals.compacted > kMaxCounter || totals.first_change == 0 ||
+      totals.first_change > kMaxCounter) {
+    return false;
+  }
+  expected_ = totals;
+  keyspace_.start_history(totals.compacted, totals.first_change);
+  return true;
+}
+
+bool Restorer::load(const kv::KeyValue& item) {
+  return keyspace_.totals().next_change == expected_->first_change && item.create_revision > 1 &&
+         item.create_revision <= item.mod_revision && item.version > 0 &&
+         item.version <= kMaxCounter && keyspace_.load(item);
+}
+
+bool Restorer::replay(const kv::KeyValue& item) {
+  const Totals& totals = keyspace_.totals();
+  const bool continues =
+      item.mod_revision == totals.revision && totals.next_change > totals.first_change;
+  if (!continues && item.mod_revision != totals.revision + 1) return false;
+  if (item.version != 0) {
+    const Record& record = keyspace_.put(item.key, item.value, item.mod_revision);
+    return record.version == item.version && record.create_revision == item.create_revision;
+  }
+  Entry* entry = keyspace_.find(item.key);
+  if (entry == nullptr || !entry->newest.exists()) return false;
+  keyspace_.erase(*entry, item.mod_revision);
+  return true;
+}
+
+}  // namespace stampede::store

@@ -1,0 +1,239 @@
+// A leader runs random operations with undo, lazy commits and slow snapshot readers. Its whole
+// answers must be the reference's. A follower, which applies only what is committed and is often
+// rebuilt from a snapshot, must give the very same bytes, page boundaries included.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <list>
+
+#include "tests/unit/store/fixture.h"
+#include "tests/unit/store/reference.h"
+
+namespace stampede::test {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : random_(seed) {}
+
+  uint32_t below(uint64_t bound) { return static_cast<uint32_t>(random_() % bound); }
+  bool one_in(uint64_t odds) { return below(odds) == 0; }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+class Generator {
+ public:
+  explicit Generator(Dice& dice) : dice_(dice), key_length_(1 + dice.below(3)) {}
+
+  // It borrows from the generator until the next call.
+  kv::Operation next(const StoreUsage& usage) {
+    strings_.clear();
+    usage_ = usage;
+    return dice_.one_in(40) ? kv::Compact{revision()} : operation(0);
+  }
+
+ private:
+  kv::Operation operation(int depth) {
+    const uint32_t kind = dice_.below(depth < 3 ? 12 : 9);
+    if (kind < 5) {
+      const bool ignore_value = dice_.one_in(10);
+      return kv::Put{key(), ignore_value ? ByteView() : value(), dice_.one_in(3), ignore_value};
+    }
+    if (kind < 8) return range();
+    if (kind < 9) return kv::DeleteRange{key(), end(4), dice_.one_in(2)};
+    kv::Txn txn;
+    for (uint32_t i = dice_.below(3); i > 0; --i) {
+      txn.compares.push_back({key(), kv::CompareTarget(dice_.below(5)),
+                              kv::Relation(dice_.below(4)),
+                              dice_.one_in(2) ? dice_.below(3) : revision(), value(), end(4)});
+    }
+    for (uint32_t i = dice_.below(5); i > 0; --i) txn.success.push_back(operation(depth + 1));
+    for (uint32_t i = dice_.below(4); i > 0; --i) txn.failure.push_back(operation(depth + 1));
+    return txn;
+  }
+
+  kv::Range range() {
+    kv::Range range{key(), dice_.one_in(4) ? ByteView() : end(1)};
+    if (dice_.one_in(2)) range.limit = int64_t{dice_.below(6)} - 1;
+    if (dice_.one_in(3)) range.revision = revision();
+    range.keys_only = dice_.one_in(4);
+    range.count_only = dice_.one_in(10);
+    if (dice_.one_in(2)) range.order = kv::SortOrder(dice_.below(3));
+    if (dice_.one_in(2)) range.target = kv::SortTarget(dice_.below(5));
+    for (kv::Revision* bound :
+         {&range.min_mod, &range.max_mod, &range.min_create, &range.max_create}) {
+      if (dice_.one_in(10)) *bound = revision();
+    }
+    return range;
+  }
+
+  ByteView key() {
+    std::string& key = strings_.emplace_back();
+    for (uint32_t i = dice_.below(key_length_) + 1; i > 0; --i) key += "\0ab\xff"[dice_.below(4)];
+    return view(key);
+  }
+  ByteView end(uint32_t odds) { return dice_.one_in(odds) ? key() : ByteView(); }
+  ByteView value() {
+    const size_t size = dice_.one_in(8) ? 3000 * dice_.below(3) + dice_.below(40) : dice_.below(3);
+    return view(strings_.emplace_back(size, static_cast<char>('p' + dice_.below(3))));
+  }
+  // From just before the history to just after it.
+  kv::Revision revision() {
+    return usage_.compacted - 1 + dice_.below(usage_.revision - usage_.compacted + 3);
+  }
+
+  Dice& dice_;
+  const uint32_t key_length_;
+  StoreUsage usage_;
+  std::deque<std::string> strings_;
+};
+
+StoreSettings random_settings(Dice& dice) {
+  StoreSettings settings;
+  settings.history_bytes = dice.one_in(3) ? dice.below(1500) : dice.below(40'000);
+  if (dice.one_in(4)) settings.quota_bytes = 1 + dice.below(10'000);
+  if (dice.one_in(4)) settings.resident_bytes = 200 + dice.below(3000);
+  if (dice.one_in(2)) settings.page_bytes = 1 + dice.below(100);
+  if (dice.one_in(2)) settings.page_keys = 1 + dice.below(6);
+  if (dice.one_in(4)) settings.atomic_keys = 1 + dice.below(20);
+  return settings;
+}
+
+using Reached = std::map<std::string, int>;
+
+class Trial {
+ public:
+  Trial(uint64_t seed, Reached& reached) : dice_(seed), reached_(reached) {}
+
+  void step() {
+    const uint32_t action = dice_.below(100);
+    if (action < 60) return apply_one();
+    if (action < 63) return undo();
+    if (action < 73) return commit();
+    if (action < 78) return static_cast<void>(leader_->maintain());
+    if (action < 81 && transfers_.size() < 3) {
+      transfers_.push_back({leader_->snapshot(), new_store(), leader_->hash(), log_.size()});
+    } else if (!transfers_.empty()) {
+      advance(std::next(transfers_.begin(), dice_.below(transfers_.size())));
+    }
+  }
+
+ private:
+  struct Applied {
+    Bytes operation;
+    Bytes result;
+    StateMachine::Version version_before;
+    Reference reference_before;
+  };
+  struct Transfer {
+    std::unique_ptr<SnapshotReader> reader;
+    std::unique_ptr<Store> target;
+    Digest hash;
+    size_t log_size;
+  };
+
+  std::unique_ptr<Store> new_store() { return make_store(settings_, host_, host_); }
+
+  void apply_one() {
+    const kv::Operation operation = generator_.next(leader_->usage());
+    const Bytes encoded = kv::encode_operation(operation);
+    Applied& applied = log_.emplace_back(Applied{encoded, {}, leader_->version(), reference_});
+    if (kv::is_read_only(operation) && dice_.one_in(2)) {
+      leader_->query(encoded, applied.result);
+    } else {
+      leader_->apply(encoded, applied.result);
+    }
+    kv::Pager pager(encoded, applied.result);
+    if (follow(*leader_, pager) > 0) ++reached_["pages"];
+    const kv::Error error = pager.result().error;
+    ++reached_[kv::describe(error)];
+    // The reference has no limit on work, and loses nothing between pages.
+    if (error != kv::Error::kTooMuchWork) {
+      const Bytes expected = reference_.apply(operation);
+      Bytes whole;
+      kv::append_result(whole, pager.result());
+      if (error == kv::Error::kResultCompacted) {
+        ASSERT_GT(leader_->usage().compacted, applied.reference_before.usage().compacted);
+      } else {
+        ASSERT_EQ(whole, expected);
+      }
+    }
+    ASSERT_EQ(encode(leader_->usage()), encode(reference_.usage()));
+  }
+
+  void undo() {
+    if (committed_ == log_.size()) return;
+    const size_t size = committed_ + dice_.below(log_.size() - committed_);
+    transfers_.remove_if([&](const Transfer& transfer) { return transfer.log_size > size; });
+    leader_->undo_to(log_[size].version_before);
+    reference_ = log_[size].reference_before;
+    while (log_.size() > size) log_.pop_back();
+    ASSERT_EQ(encode(leader_->usage()), encode(reference_.usage()));
+    ++reached_["undo"];
+  }
+
+  void commit() {
+    committed_ += dice_.below(log_.size() - committed_ + 1);
+    const bool all = committed_ == log_.size();
+    leader_->commit_to(all ? leader_->version() : log_[committed_].version_before);
+    for (; followed_ < committed_; ++followed_) {
+      ASSERT_EQ(result_of(*follower_, log_[followed_].operation), log_[followed_].result);
+      follower_->commit_to(follower_->version());
+    }
+    if (all) ASSERT_EQ(follower_->hash(), leader_->hash());
+  }
+
+  void advance(std::list<Transfer>::iterator transfer) {
+    Bytes chunk;
+    if (transfer->reader->next(1 + dice_.below(dice_.one_in(4) ? 4000 : 40), chunk)) {
+      ASSERT_FALSE(chunk.empty());
+      ASSERT_TRUE(transfer->target->restore(chunk));
+      return;
+    }
+    ASSERT_TRUE(transfer->target->finish_restore());
+    ASSERT_EQ(transfer->target->hash(), transfer->hash);
+    if (transfer->log_size <= committed_) {
+      follower_ = std::move(transfer->target);
+      followed_ = transfer->log_size;
+      ++reached_["restore"];
+    }
+    transfers_.erase(transfer);
+  }
+
+  Dice dice_;
+  Reached& reached_;
+  Generator generator_{dice_};
+  const StoreSettings settings_ = random_settings(dice_);
+  TestHost host_;
+  Reference reference_{settings_};
+  std::unique_ptr<Store> leader_ = new_store();
+  std::unique_ptr<Store> follower_ = new_store();
+  std::deque<Applied> log_;
+  size_t committed_ = 0;
+  size_t followed_ = 0;
+  std::list<Transfer> transfers_;
+};
+
+TEST(StoreModel, AgreesWithTheReferenceAcrossUndoAndSnapshots) {
+  const char* setting = std::getenv("STAMPEDE_STORE_SEEDS");
+  const int seeds = setting != nullptr ? std::stoi(setting) : 40;
+  Reached reached;
+  for (int seed = 0; seed < seeds; ++seed) {
+    Trial trial(seed, reached);
+    for (int step = 0; step < 1000; ++step) {
+      ASSERT_NO_FATAL_FAILURE(trial.step()) << "seed " << seed << ", step " << step;
+    }
+  }
+  for (const char* path : {"pages", "undo", "restore"}) EXPECT_GT(reached[path], seeds) << path;
+  using kv::Error;
+  for (const Error error :
+       {Error::kKeyNotFound, Error::kDuplicateKey, Error::kCompacted, Error::kFutureRevision,
+        Error::kNoSpace, Error::kNoKeySpace, Error::kTooMuchWork, Error::kResultCompacted}) {
+    EXPECT_GT(reached[kv::describe(error)], 0) << kv::describe(error);
+  }
+}
+
+}  // namespace
+}  // namespace stampede::test
