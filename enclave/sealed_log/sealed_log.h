@@ -8,6 +8,7 @@
 
 #include "enclave/crypto/key.h"
 #include "enclave/platform/platform.h"
+#include "enclave/sealed_log/tuning.h"
 
 namespace stampede {
 
@@ -18,7 +19,8 @@ enum class Ticket : uint64_t {};
 enum class Cut : uint64_t {};
 
 // Receives the stored state: the snapshot's chunks, if there is one, and then the records. Of an
-// atomic group it gets all or nothing. A false result means that the bytes make no sense.
+// atomic group it keeps all or nothing. A false result means that the bytes make no sense; as they
+// are authentic, recovery then stops for good and leaves the files alone.
 class RecoverySink {
  public:
   virtual ~RecoverySink() = default;
@@ -33,19 +35,24 @@ class RecoverySink {
 class SealedLog {
  public:
   // Starts recovery. `key` is this replica's alone, and `sink` lives until recovering() is false.
-  SealedLog(const Key& key, Incarnation incarnation, Disk& disk, Random& random,
-            RecoverySink& sink);
+  SealedLog(const Key& key, Incarnation incarnation, Disk& disk, Random& random, RecoverySink& sink,
+            const LogTuning& tuning = {});
   ~SealedLog();
 
   void complete(const DiskCompletion& completion);
   // Does bounded work and submits what is due. Returns when it wants the next call.
   Micros step(Micros now);
 
+  // kNone, or why recovery or durable() is stuck. The log retries by itself, and loses no record.
+  DiskError error() const;
+  // Null, or why recovery will never end: the files are authentic, but of a format unknown here.
+  const char* refusal() const;
+
   // Nothing below may be called while this is true.
   bool recovering() const;
 
-  // Appends the record `head` followed by `body`. It reaches the disk in time, but is synced only
-  // when it or a later one is asked for.
+  // Appends the record `head` followed by `body`. It reaches the disk in time, or at once when it
+  // or a later one is asked for.
   Ticket append(ByteView head, ByteView body = {});
   // The records between these two calls, which may be many megabytes, survive or vanish together.
   void begin_group();
@@ -57,8 +64,6 @@ class SealedLog {
 
   // Bytes held in memory for the disk. The caller stops appending when there are too many.
   uint64_t backlog_bytes() const;
-  // kNone, or why durable() is stuck. The log retries by itself, and loses no record.
-  DiskError error() const;
 
   // Starts a new segment. Not within a group.
   Cut cut();
@@ -78,7 +83,7 @@ class SealedLog {
   Ticket adopt_snapshot(Cut from);
 
   uint64_t snapshot_bytes() const;  // Of the adopted snapshot.
-  uint64_t record_bytes() const;    // Of the records that follow it.
+  uint64_t record_bytes() const;    // Of the records that follow it, as padded on disk.
 
  private:
   struct Parts;

@@ -1,0 +1,1 @@
+stampede_unit_test(sealed_log stampede_sealed_log stampede_sim_disk)
