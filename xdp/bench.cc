@@ -13,8 +13,8 @@
 namespace stampede {
 namespace {
 
-constexpr int kRuns = 101;
-constexpr int kPacketsPerRun = 10'000;
+constexpr int kRuns = 11;
+constexpr int kPacketsPerRun = 20'000;
 constexpr GroupId kGroup{1};
 constexpr UdpAddress kSender{0x0a000001, 7000};
 constexpr UdpAddress kGroupAddress{0x0a000064, 7000};

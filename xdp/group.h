@@ -41,6 +41,7 @@ struct stampede_group {
   uint64_t next_number;  // Wider than a sequence number, so that it passes the end and never wraps.
   uint8_t rest_of_line[56];  // Every CPU writes the counter, so it has a cache line to itself.
   uint32_t epoch;
+  uint32_t fanout;
   uint32_t member_count;
   uint8_t key[STAMPEDE_STAMP_KEY_BYTES];
   struct stampede_endpoint address;
@@ -51,11 +52,14 @@ STAMPEDE_INLINE uint32_t stampede_group_id(const uint8_t* header) {
   return stampede_load_be32(header + STAMPEDE_GROUP_OFFSET);
 }
 
-// Gives the next number to a header that arrived at address `to`, or says why not.
+STAMPEDE_INLINE int stampede_is_at(const struct stampede_group* group,
+                                   struct stampede_endpoint to) {
+  return to.ip == group->address.ip && to.port == group->address.port;
+}
+
+// Gives a header the group's next number, or says why not.
 STAMPEDE_INLINE enum stampede_outcome stampede_sequence(struct stampede_group* group,
-                                                        struct stampede_endpoint to,
                                                         uint8_t* header) {
-  if (to.ip != group->address.ip || to.port != group->address.port) return STAMPEDE_UNKNOWN_GROUP;
   if (!stampede_is_unstamped(header)) return STAMPEDE_ALREADY_STAMPED;
   const uint64_t number = __sync_fetch_and_add(&group->next_number, 1);
   if (number > STAMPEDE_LAST_SEQUENCE) return STAMPEDE_EXHAUSTED;

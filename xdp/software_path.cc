@@ -31,9 +31,9 @@ stampede_outcome SoftwarePath::relay_packet(Transport& socket, stampede_endpoint
     return STAMPEDE_MALFORMED;
   }
   const auto found = groups_.find(GroupId{stampede_group_id(header)});
-  if (found == groups_.end()) return STAMPEDE_UNKNOWN_GROUP;
+  if (found == groups_.end() || !stampede_is_at(&found->second, to)) return STAMPEDE_UNKNOWN_GROUP;
   stampede_group& group = found->second;
-  const stampede_outcome outcome = stampede_sequence(&group, to, header);
+  const stampede_outcome outcome = stampede_sequence(&group, header);
   if (outcome != STAMPEDE_STAMPED) return outcome;
 
   for (size_t i = 0; i < group.member_count; ++i) {

@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include <bitset>
 #include <cstdlib>
 #include <numeric>
 
@@ -116,31 +117,40 @@ void XdpPath::install(const GroupPlan& plan) {
     read_mac(name, group.members[i].link_mac);
     next.links.push_back(link->second);
   }
+
+  // Each change to a map of maps waits for every CPU, so a fan-out is kept when it can be.
+  const auto old = installed_.find(plan.id);
+  const bool replaces = old != installed_.end();
+  const bool same_links = replaces && old->second.links == next.links;
+  next.fanout = group.fanout = same_links ? old->second.fanout : add_fanout(next.links);
+
   next.state = create_map(BPF_MAP_TYPE_ARRAY, "stampede_epoch", sizeof group, 1);
   const int state = next.state.get();
   update(state, &kOnlyKey, &group);
-
-  // The fan-out goes first, so that the new epoch's first packet reaches all of its members.
-  const auto old = installed_.find(plan.id);
-  if (old == installed_.end() || old->second.links != next.links) set_fanout(plan.id, next.links);
   update(map_fd("groups"), &plan.id, &state);
+  if (replaces && !same_links) bpf_map_delete_elem(map_fd("fanouts"), &old->second.fanout);
   installed_[plan.id] = std::move(next);
 }
 
-void XdpPath::set_fanout(GroupId group, const std::vector<uint32_t>& links) {
-  const Descriptor fanout = create_map(BPF_MAP_TYPE_DEVMAP, "stampede_fanout",
+uint32_t XdpPath::add_fanout(const std::vector<uint32_t>& links) {
+  const Descriptor devmap = create_map(BPF_MAP_TYPE_DEVMAP, "stampede_fanout",
                                        sizeof(bpf_devmap_val), STAMPEDE_MAX_MEMBERS);
-  const int fd = fanout.get();
+  const int fd = devmap.get();
   for (uint32_t i = 0; i < links.size(); ++i) {
     const bpf_devmap_val entry{links[i], {program_fd("stampede_out")}};
     update(fd, &i, &entry);
   }
-  update(map_fd("fanouts"), &group, &fd);
+  std::bitset<STAMPEDE_MAX_GROUPS + 1> taken;
+  for (const auto& [id, installed] : installed_) taken.set(installed.fanout);
+  uint32_t fanout = 0;
+  while (taken.test(fanout)) ++fanout;
+  update(map_fd("fanouts"), &fanout, &fd);
+  return fanout;
 }
 
 void XdpPath::uninstall(GroupId group) {
   bpf_map_delete_elem(map_fd("groups"), &group);
-  bpf_map_delete_elem(map_fd("fanouts"), &group);
+  bpf_map_delete_elem(map_fd("fanouts"), &installed_.at(group).fanout);
   installed_.erase(group);
 }
 

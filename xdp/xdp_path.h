@@ -33,11 +33,12 @@ class XdpPath final : public DataPath {
  private:
   struct Installed {
     Descriptor state;
+    uint32_t fanout = 0;
     std::vector<uint32_t> links;  // Of each member.
   };
 
   int map_fd(const char* name) const;
-  void set_fanout(GroupId group, const std::vector<uint32_t>& links);
+  uint32_t add_fanout(const std::vector<uint32_t>& links);
 
   std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
   std::map<std::string, uint32_t> links_;  // Interface indexes.

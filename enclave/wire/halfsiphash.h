@@ -12,9 +12,22 @@ struct stampede_halfsiphash {
   uint32_t v0, v1, v2, v3;
 };
 
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Stampede needs a little-endian machine"
+#endif
+
+// The BPF compiler moves single bytes unless it is told that a word is aligned. The verifier then
+// checks that itself, on the machines where it matters.
+#ifdef __bpf__
+#define STAMPEDE_WORD_AT(bytes) __builtin_assume_aligned(bytes, 4)
+#else
+#define STAMPEDE_WORD_AT(bytes) (bytes)
+#endif
+
 STAMPEDE_INLINE uint32_t stampede_load_le32(const uint8_t* from) {
-  return (uint32_t)from[0] | (uint32_t)from[1] << 8 | (uint32_t)from[2] << 16 |
-         (uint32_t)from[3] << 24;
+  uint32_t word;
+  __builtin_memcpy(&word, STAMPEDE_WORD_AT(from), sizeof word);
+  return word;
 }
 
 STAMPEDE_INLINE uint32_t stampede_rotate_left(uint32_t word, unsigned bits) {

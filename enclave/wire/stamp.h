@@ -40,7 +40,7 @@ STAMPEDE_INLINE uint32_t stampede_load_be32(const uint8_t* from) {
 }
 
 STAMPEDE_INLINE void stampede_store_le32(uint8_t* to, uint32_t word) {
-  for (int i = 0; i < 4; ++i) to[i] = (uint8_t)(word >> 8 * i);
+  __builtin_memcpy(STAMPEDE_WORD_AT(to), &word, sizeof word);
 }
 
 // Whether STAMPEDE_HEADER_BYTES at `header` have our magic and version.

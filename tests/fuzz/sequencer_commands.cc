@@ -36,7 +36,7 @@ void fuzz(ByteView input) {
   if (input.size() < STAMPEDE_HEADER_BYTES) return;
   for (auto& [id, group] : path.groups) {
     Bytes header = input.sub(input.size() - STAMPEDE_HEADER_BYTES).copy();
-    if (stampede_sequence(&group, group.address, header.data()) == STAMPEDE_STAMPED) {
+    if (stampede_sequence(&group, header.data()) == STAMPEDE_STAMPED) {
       STAMPEDE_CHECK(stampede_stamp_verify(header.data(), group.key));
     }
   }

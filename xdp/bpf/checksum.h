@@ -29,23 +29,32 @@ STAMPEDE_INLINE int checksum_is_unfinished(const struct frame* frame) {
                                    bpf_htons(IPPROTO_UDP) + frame->udp->len);
 }
 
-// The folded sum of part of the frame, as far as the frame goes. It is global so that the verifier
-// checks it once, and not once for each path to it.
-__noinline int sum_bytes(struct xdp_md* context, uint32_t offset, uint32_t size) {
-  enum { CHUNK_BYTES = 256, MAX_CHUNKS = 16 };  // A frame fits in a page.
-  uint64_t chunk[CHUNK_BYTES / sizeof(uint64_t)];
-  uint32_t sum = 0;
-  for (int i = 0; i < MAX_CHUNKS; ++i, offset += CHUNK_BYTES, size -= CHUNK_BYTES) {
-    uint64_t taken = size;
-    barrier_var(taken);  // Makes the bounds below hold for the very register that is passed.
-    if (taken < CHUNK_BYTES) __builtin_memset(chunk, 0, sizeof chunk);
-    if (taken > CHUNK_BYTES) taken = CHUNK_BYTES;
-    barrier_var(taken);
-    if (taken < 1 || bpf_xdp_load_bytes(context, offset, chunk, taken) != 0) break;
-    sum = bpf_csum_diff(NULL, 0, (__be32*)chunk, sizeof chunk, sum);
-    if (taken < CHUNK_BYTES) break;
+enum { CHUNK_WORDS = 16, CHUNK_BYTES = 4 * CHUNK_WORDS, MAX_CHUNKS = 64 };  // A frame fits a page.
+
+STAMPEDE_INLINE uint64_t sum_chunk(const uint32_t* words) {
+  uint64_t sum = 0;
+#pragma unroll
+  for (int i = 0; i < CHUNK_WORDS; ++i) sum += words[i];
+  return sum;
+}
+
+// The folded sum of `size` bytes of the frame, as far as the frame goes. It is global so that the
+// verifier checks it once, and not once for each path to it.
+__noinline int sum_bytes(struct xdp_md* context, uint64_t offset, uint64_t size) {
+  const void* cursor = (void*)(long)context->data + (uint8_t)offset;
+  const void* end = (void*)(long)context->data_end;
+  uint64_t sum = 0;
+  for (int i = 0; i < MAX_CHUNKS && size >= CHUNK_BYTES && cursor + CHUNK_BYTES <= end; ++i) {
+    sum += sum_chunk(cursor);
+    cursor += CHUNK_BYTES;
+    offset += CHUNK_BYTES;
+    size -= CHUNK_BYTES;
   }
-  return fold(sum);
+  uint32_t tail[CHUNK_WORDS] = {0};
+  uint64_t tail_bytes = size % CHUNK_BYTES;
+  barrier_var(tail_bytes);  // Makes the verifier see the bound on the very register that is passed.
+  if ((int64_t)tail_bytes > 0) bpf_xdp_load_bytes(context, offset, tail, tail_bytes);
+  return fold(sum + sum_chunk(tail));
 }
 
 // Accounts for a stamp that was written over zeros.

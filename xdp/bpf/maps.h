@@ -31,10 +31,10 @@ struct {
       });
 } groups SEC(".maps");
 
-// For each group, a devmap with an entry for each member. Members may share a link.
+// At each epoch's `fanout`, a devmap with an entry for each member. Members may share a link.
 struct {
-  __uint(type, BPF_MAP_TYPE_HASH_OF_MAPS);
-  __uint(max_entries, STAMPEDE_MAX_GROUPS);
+  __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+  __uint(max_entries, STAMPEDE_MAX_GROUPS + 1);
   __type(key, uint32_t);
   __array(
       values, struct {

@@ -18,15 +18,16 @@ STAMPEDE_INLINE int receive(struct xdp_md* context) {
   struct frame frame;
   if (!parse_udp(context, &frame)) return forward();
   const struct stampede_endpoint to = {frame.ip->daddr, frame.udp->dest, 0};
-  if (!bpf_map_lookup_elem(&addresses, &to)) return forward();
-
   uint8_t* header = parse_header(&frame);
-  if (!header) return refuse(STAMPEDE_MALFORMED);
-  const uint32_t id = stampede_group_id(header);
-  struct stampede_group* group = find_group(id);
-  void* fanout = bpf_map_lookup_elem(&fanouts, &id);
-  if (!group || !fanout) return refuse(STAMPEDE_UNKNOWN_GROUP);
-  const enum stampede_outcome outcome = stampede_sequence(group, to, header);
+  struct stampede_group* group = header ? find_group(stampede_group_id(header)) : NULL;
+  if (!group || !stampede_is_at(group, to)) {
+    if (!bpf_map_lookup_elem(&addresses, &to)) return forward();
+    return refuse(header ? STAMPEDE_UNKNOWN_GROUP : STAMPEDE_MALFORMED);
+  }
+
+  void* fanout = bpf_map_lookup_elem(&fanouts, &group->fanout);
+  if (!fanout) return refuse(STAMPEDE_UNKNOWN_GROUP);
+  const enum stampede_outcome outcome = stampede_sequence(group, header);
   if (outcome != STAMPEDE_STAMPED) return refuse(outcome);
 
   checksum_stamp(context, &frame, header);
@@ -50,7 +51,7 @@ int bench_in(struct xdp_md* context) {
   if (!header) return XDP_ABORTED;
   const uint16_t checksum = frame.udp->check;
   const int verdict = receive(context);
-  __builtin_memset(header + STAMPEDE_STAMP_OFFSET, 0, STAMPEDE_STAMP_BYTES);
+  __builtin_memset(STAMPEDE_WORD_AT(header + STAMPEDE_STAMP_OFFSET), 0, STAMPEDE_STAMP_BYTES);
   frame.udp->check = checksum;
   return verdict;
 }
