@@ -1,0 +1,119 @@
+"""Builds a plan in Mininet, with every node in a network namespace of its own.
+
+Nothing is made in the caller's namespace and nothing is pinned. Each namespace is held by a shell
+that exits with the calling process, so the kernel frees it all however that process ends.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+from mininet.net import Mininet
+
+from stampede_topologies.plan import HOST_INTERFACE, WIRE, Link, Plan, wire_interfaces
+
+BRIDGE = "br0"
+
+
+class EmulationError(Exception):
+    """A command that sets up a node has failed."""
+
+
+class Emulation:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._setup: dict[str, list[str]] = defaultdict(list)
+        Mininet.inited = True  # Skips fixLimits(), which changes sysctls of the whole machine.
+        self._net: Any = Mininet(controller=None, build=False)
+        for node in plan.nodes:
+            self._net.addHost(node, ip=None)
+            self._setup[node].append("ip link set lo up")
+        for switch in plan.switches:
+            self._add_bridge(switch)
+        for link in plan.links:
+            if link.node in plan.hosts:
+                self._add_host_link(link)
+            else:
+                self._add_trunk(link)
+        self._run_setup()
+
+    def shells(self) -> dict[str, int]:
+        """The process that holds each node's namespace."""
+        return {node: self._net[node].pid for node in self._plan.nodes}
+
+    def _add_bridge(self, switch: str) -> None:
+        setup, group = self._setup[switch], self._plan.group
+        setup.append(f"ip link add {BRIDGE} up type bridge mcast_snooping 0")
+        setup.append("sysctl -qew net.bridge.bridge-nf-call-iptables=0")
+        if switch == self._plan.group_switch:
+            setup.append(f"ip link set {BRIDGE} address {group.mac}")
+            self._add_address(switch, BRIDGE, group.ip)
+
+    def _add_address(self, node: str, interface: str, ip: str) -> None:
+        """With static neighbours, since a lost ARP request would stall a host for a second."""
+        self._setup[node].append(f"ip address add {ip}/24 dev {interface}")
+        self._setup[node] += [
+            f"ip neighbour replace {other.ip} lladdr {other.mac} dev {interface} nud permanent"
+            for other in (*self._plan.hosts.values(), self._plan.group)
+            if other.ip != ip
+        ]
+
+    def _add_host_link(self, link: Link) -> None:
+        host, switch, plan = link.node, link.switch, self._plan
+        address = plan.hosts[host]
+        if plan.impaired:
+            inner, outer = wire_interfaces(host)
+            self._connect(host, HOST_INTERFACE, WIRE, inner, addr1=address.mac)
+            self._connect(WIRE, outer, switch, host)
+            self._accept_redirects(WIRE, inner)
+            self._accept_redirects(WIRE, outer)
+        else:
+            self._connect(host, HOST_INTERFACE, switch, host, addr1=address.mac)
+        if plan.impaired or not plan.offloads:
+            # The wire and bmv2 must see single packets, not the aggregates that GSO makes.
+            self._setup[host].append(f"ip link set {HOST_INTERFACE} gso_max_segs 1")
+            self._setup[switch].append(f"ip link set {host} gso_max_segs 1")
+        if not plan.offloads:
+            self._setup[host].append(f"ethtool -K {HOST_INTERFACE} tx off")
+        self._add_address(host, HOST_INTERFACE, address.ip)
+        self._accept_redirects(host, HOST_INTERFACE)
+        if address == plan.group:
+            self._accept_redirects(switch, host)
+        self._add_port(switch, host, [address.mac])
+
+    def _add_trunk(self, link: Link) -> None:
+        self._connect(link.node, link.switch, link.switch, link.node)
+        for switch, other in ((link.switch, link.node), (link.node, link.switch)):
+            if switch in self._plan.switches:
+                self._add_port(switch, other, self._macs_on(other), floods=link.floods)
+        if link.floods:
+            self._accept_redirects(link.switch, link.node)
+
+    def _macs_on(self, switch: str) -> list[str]:
+        hosts = self._plan.hosts
+        attached = [link.node for link in self._plan.links if link.switch == switch]
+        return [hosts[node].mac for node in attached if node in hosts]
+
+    def _add_port(self, switch: str, port: str, macs: list[str], floods: bool = False) -> None:
+        flood = "on" if floods else "off"
+        self._setup[switch] += [
+            f"ip link set {port} master {BRIDGE}",
+            f"ip link set {port} type bridge_slave learning off flood {flood}",
+            *(f"bridge fdb add {mac} dev {port} master static" for mac in macs),
+        ]
+
+    def _accept_redirects(self, node: str, interface: str) -> None:
+        """Without GRO, a veth silently drops the frames that XDP redirects to it."""
+        self._setup[node].append(f"ethtool -K {interface} gro on")
+
+    def _connect(self, node: str, end: str, peer: str, peer_end: str, **options: str) -> None:
+        self._net.addLink(node, peer, intfName1=end, intfName2=peer_end, **options)
+
+    def _run_setup(self) -> None:
+        for node, commands in self._setup.items():
+            # One `ip` for all of its commands: a process for each would double the time.
+            batch = [command.removeprefix("ip ") for command in commands if command[:3] == "ip "]
+            rest = [command for command in commands if command[:3] != "ip "]
+            script = "\n".join(["ip -batch - <<END", *batch, "END", *rest])
+            _, errors, status = self._net[node].pexec(["sh", "-ec", script])
+            if status != 0:
+                raise EmulationError(f"cannot set up {node}: {' '.join(errors.split())}")
