@@ -1,0 +1,114 @@
+# `make help` lists the targets. Each installs what it needs.
+
+BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ iproute2 libabsl-dev libbpf-dev \
+	libcli11-dev libelf-dev libgtest-dev libssl-dev mininet ninja-build nlohmann-json3-dev \
+	pkg-config procps python3-venv
+TEST_PACKAGES := bpftool clang-format-19 clang-tidy-19 gcc git iputils-ping libclang-rt-19-dev \
+	spin tcpdump tshark $(if $(shell command -v go),,golang-go)
+
+JOBS := $(shell nproc)
+VENV := build/venv/bin
+SANITIZED := build/sanitized
+PROGRAMS := stampede-backup stampede-client stampede-replica stampede-sequencer stampede-wire
+FUZZ_SECONDS ?= 60
+CMAKE := cmake -G Ninja --log-level=WARNING \
+	-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+sources = $(shell find . -path ./build -prune -o -type f \( $(1) \) -print)
+C_SOURCES = $(call sources,-name '*.c' -o -name '*.cc' -o -name '*.h')
+GO_SOURCES = $(call sources,-name '*.go')
+
+# A user with no home to write in still needs somewhere for the compilers' caches.
+ifneq ($(shell test -w "$$HOME" && echo writable),writable)
+export CCACHE_DIR := $(CURDIR)/build/ccache
+export GOCACHE := $(CURDIR)/build/go/cache
+export GOPATH := $(CURDIR)/build/go
+endif
+
+.NOTPARALLEL:
+.PHONY: all demo test soak fuzz bench lint format clean help packages test-packages tools \
+	everything sanitized unit-test sanitized-test simulate model-check system-test
+
+all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
+	ninja -C build $(PROGRAMS) $$(ninja -C build -t targets all | grep -o '^stampede-enclave-signed')
+
+demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
+	@$(VENV)/python scripts/demo.py
+
+test: lint unit-test sanitized-test simulate model-check system-test  ## All that CI runs
+
+soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minutes of load
+	build/bin/stampede-sim --seeds 100000 --jobs $(JOBS) --require-coverage
+	$(VENV)/pytest -m soak --timeout 14400
+
+fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
+	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
+
+bench: all  ## Compare with etcd; ARGS are passed to `python -m bench`
+	$(VENV)/python -m bench $(ARGS)
+
+lint: tools build/build.ninja  ## Check formatting, types and likely bugs
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	$(VENV)/mypy
+	@clang-format-19 --dry-run --Werror $(C_SOURCES)
+	@gofmt -d $(GO_SOURCES) | { ! grep .; }
+	cd tests/porcupine && go vet .
+	scripts/tidy build $(JOBS)
+
+format: tools  ## Rewrite the sources in the project's format
+	$(VENV)/ruff check --fix-only .
+	$(VENV)/ruff format .
+	@clang-format-19 -i $(C_SOURCES)
+	@gofmt -w $(GO_SOURCES)
+
+unit-test: everything  ## The C++ unit tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+
+sanitized-test: sanitized  ## The same under ASan and UBSan, with a little fuzzing and simulation
+	ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure
+	tests/fuzz/run $(SANITIZED)
+	$(SANITIZED)/bin/stampede-sim --seeds 100 --jobs $(JOBS)
+
+simulate: everything  ## A slice of the simulator's seeds
+	build/bin/stampede-sim --seeds 1000 --jobs $(JOBS) --require-coverage
+
+system-test: everything  ## The Python tests, with real clusters; ARGS are passed to pytest
+	$(VENV)/pytest $(ARGS)
+
+clean:  ## Remove all that was built
+	rm -rf build
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+everything: tools all
+	ninja -C build
+	cd tests/porcupine && go build -buildvcs=false -o ../../build/bin/check-history .
+
+sanitized: test-packages
+	$(CMAKE) -B $(SANITIZED) -DSTAMPEDE_SANITIZE=ON -DSTAMPEDE_FUZZ=ON
+	ninja -C $(SANITIZED) $$(ninja -C $(SANITIZED) -t targets all | grep -o '^test-[a-z_-]*') \
+		fuzzers stampede-sim
+
+packages:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+test-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+tools: test-packages build/venv/tools-installed
+
+build/build.ninja: | packages
+	$(CMAKE) -B build
+
+# Mininet lives in the system's Python, so the virtualenv is built on that one and sees its packages.
+build/bin/stampede: pyproject.toml | packages
+	/usr/bin/python3 -m venv --system-site-packages build/venv
+	$(VENV)/python -m pip install -q --disable-pip-version-check -e .
+	mkdir -p build/bin
+	ln -sf ../venv/bin/stampede $@
+	touch $@
+
+build/venv/tools-installed: pyproject.toml | build/bin/stampede
+	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@

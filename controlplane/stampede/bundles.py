@@ -1,0 +1,64 @@
+"""Writes what each host is given: a replica's configuration, a client's configuration and key."""
+
+import hashlib
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from stampede.attestation import write_host_credential
+from stampede.directory import ClusterDirectory
+from stampede.files import write_file, write_json
+from stampede.keys import Keyring
+from stampede.spec import ClusterSpec
+from stampede.state import State
+
+OWNER_CLIENT = 1
+
+
+def found_cluster(
+    directory: ClusterDirectory, replicas: int, root_key: bytes | None = None
+) -> None:
+    """Makes the control plane's state, and enrols a new credential for each replica's host."""
+    directory.hosts.mkdir(mode=0o700)
+    hosts = {id: write_host_credential(directory.credential(id)) for id in range(replicas)}
+    State.create(directory, hosts, root_key)
+
+
+def write_replica_configs(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
+    owner = Ed25519PrivateKey.from_private_bytes(keyring.owner_seed()).public_key()
+    for replica in spec.replicas:
+        config = {
+            "replica": replica.id,
+            "listen": replica.listen,
+            "replicas": {str(peer.id): peer.address for peer in spec.replicas},
+            "data_dir": str(directory.data(replica.id)),
+            "control_socket": str(directory.socket(replica.name)),
+            "controlplane": f"unix:{directory.socket('controlplane')}",
+            "owner_key": owner.public_bytes(Encoding.Raw, PublicFormat.Raw).hex(),
+            "credential": str(directory.credential(replica.id)),
+            "tee": spec.tee,
+            **({"allow_simulation": spec.dev} if spec.tee == "openenclave" else {}),
+            **_group_address(spec),
+        }
+        write_json(directory.replica_config(replica.id), config, durable=False)
+
+
+def write_client_bundle(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
+    key = keyring.client_key(OWNER_CLIENT)
+    write_file(directory.client_key, f"{key.hex()}\n".encode(), durable=False)
+    config = {
+        "version": 1,
+        "cluster_id": keyring.cluster_id.hex(),
+        "group": spec.group,
+        "client": OWNER_CLIENT,
+        "key_file": directory.client_key.name,
+        "key_sha256": hashlib.sha256(key).hexdigest(),
+        "state_dir": directory.client_state.name,
+        "replicas": [{"id": replica.id, "address": replica.address} for replica in spec.replicas],
+        **_group_address(spec),
+    }
+    write_json(directory.client_config, config, durable=False)
+
+
+def _group_address(spec: ClusterSpec) -> dict[str, str]:
+    return {"group_address": spec.group_address} if spec.group_address else {}

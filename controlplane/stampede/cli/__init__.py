@@ -1,0 +1,96 @@
+"""The `stampede` command."""
+
+import importlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
+
+# The module of each command, imported only when it is used, so that `get` starts quickly.
+COMMANDS = {
+    "dev": "dev",
+    "put": "data",
+    "get": "data",
+    "del": "data",
+    "status": "status",
+    "bench": "bench",
+    "backup": "backup",
+    "restore": "backup",
+}
+SYSTEM_DIRECTORIES = ("/usr/local/sbin", "/usr/sbin", "/sbin")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--dir",
+    "path",
+    envvar="STAMPEDE_DIR",
+    show_envvar=True,
+    metavar="DIRECTORY",
+    help="The cluster's directory.",
+)
+@click.version_option(package_name="stampede", prog_name="stampede")
+def stampede(path: str | None) -> None:
+    """Replicates a key-value store over untrusted hosts, in one round trip."""
+
+
+def named_directory() -> ClusterDirectory:
+    path = click.get_current_context().find_root().params["path"]
+    if not path:
+        raise click.UsageError("name the cluster's directory with --dir or STAMPEDE_DIR")
+    return ClusterDirectory(Path(path))
+
+
+def cluster_directory() -> ClusterDirectory:
+    directory = named_directory()
+    directory.require_cluster()
+    return directory
+
+
+def fail(cause: str, status: int = 1) -> NoReturn:
+    click.echo(f"stampede: {' '.join(cause.splitlines())}", err=True)
+    sys.exit(status)
+
+
+def hand_over(command: list[str]) -> NoReturn:
+    """Becomes `command`, which gets our terminal and gives our exit status."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        fail(f"cannot run {command[0]}: {error.strerror}")
+
+
+def main() -> None:
+    # `su` without a login shell leaves out the directories that hold ip and ethtool.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), *SYSTEM_DIRECTORIES])
+    try:
+        stampede(prog_name="stampede", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        fail("interrupted", 128 + signal.SIGINT)
+    except StampedeError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))

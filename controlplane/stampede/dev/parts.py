@@ -1,0 +1,111 @@
+"""The parts of a dev cluster: how they are wired, and the command that runs each."""
+
+import sys
+from dataclasses import dataclass, replace
+
+from stampede.dev.options import Backend, DevOptions
+from stampede.directory import ClusterDirectory, replica_name
+from stampede.programs import find_program
+from stampede.sequencers.interface import Member
+from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec
+from stampede_topologies.plan import WIRE, Plan, Site, wire_interfaces
+from stampede_topologies.shapes import SHAPES
+
+CONTROLPLANE = "controlplane"
+GROUP = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    node: str | None  # None for the owner's machine.
+    command: list[str]
+
+
+def python_module(module: str, directory: ClusterDirectory) -> list[str]:
+    return [sys.executable, "-P", "-m", module, str(directory.path)]
+
+
+def network_command(directory: ClusterDirectory) -> list[str]:
+    # Mininet imports distutils, and setuptools' copy of it takes longer than the whole network.
+    quick = ["env", "SETUPTOOLS_USE_DISTUTILS=stdlib"] if sys.version_info < (3, 12) else []
+    return [*quick, *python_module("stampede.dev.network", directory)]
+
+
+def make_plan(options: DevOptions, backend: Backend) -> Plan:
+    plan = SHAPES[backend.topology]([replica_name(id) for id in range(options.replicas)])
+    return replace(
+        plan,
+        impaired=options.impaired,
+        offloads=backend.sequencer != "bmv2",
+        sites={} if backend.sequencer == "none" else plan.sites,
+    )
+
+
+def make_spec(
+    directory: ClusterDirectory, options: DevOptions, kind: str, plan: Plan
+) -> ClusterSpec:
+    hosts = {replica_name(id): plan.hosts[replica_name(id)] for id in range(options.replicas)}
+
+    def sequencer(name: str, site: Site) -> SequencerSpec:
+        members = tuple(
+            Member(host.ip, plan.port, host.mac, site.towards.get(replica, ""))
+            for replica, host in hosts.items()
+        )
+        endpoint = str(directory.socket(name))
+        return SequencerSpec(name, kind, endpoint, plan.group.ip, plan.listen_port, members)
+
+    return ClusterSpec(
+        version=1,
+        dev=True,
+        group=GROUP,
+        tee=options.tee,
+        replication=options.replication(),
+        replicas=tuple(
+            ReplicaSpec(id, f"{host.ip}:{plan.port}", f"{host.ip}:{plan.listen_port}")
+            for id, host in enumerate(hosts.values())
+        ),
+        group_address=f"{plan.group.ip}:{plan.port}" if plan.sites else None,
+        sequencers=tuple(sequencer(name, site) for name, site in plan.sites.items()),
+    )
+
+
+def part_names(spec: ClusterSpec, options: DevOptions) -> list[str]:
+    """In the order in which they start."""
+    return [
+        CONTROLPLANE,
+        *[WIRE] * options.impaired,
+        *(sequencer.name for sequencer in spec.sequencers),
+        *(replica.name for replica in spec.replicas),
+    ]
+
+
+def make_parts(
+    directory: ClusterDirectory, options: DevOptions, spec: ClusterSpec, plan: Plan
+) -> dict[str, Part]:
+    """Fails if any program is missing, so that nothing starts in vain."""
+    parts = {CONTROLPLANE: Part(None, python_module("stampede.daemon", directory))}
+    if options.impaired:
+        parts[WIRE] = Part(WIRE, _wire_command(options, plan))
+    for sequencer in spec.sequencers:
+        site = plan.sites[sequencer.name]
+        parts[sequencer.name] = Part(site.node, _sequencer_command(sequencer, site))
+    program = str(find_program("stampede-replica"))
+    for replica in spec.replicas:
+        config = str(directory.replica_config(replica.id))
+        parts[replica.name] = Part(replica.name, [program, "--config", config])
+    return parts
+
+
+def _sequencer_command(sequencer: SequencerSpec, site: Site) -> list[str]:
+    interfaces = site.interfaces if sequencer.kind == "xdp" else ()
+    program = str(find_program("stampede-sequencer"))
+    return [program, sequencer.kind, sequencer.endpoint, *interfaces]
+
+
+def _wire_command(options: DevOptions, plan: Plan) -> list[str]:
+    command = [str(find_program("stampede-wire")), str(options.loss), str(options.delay)]
+    if not plan.on_loopback:
+        return [*command, "frames", *(end for host in plan.hosts for end in wire_interfaces(host))]
+    ips = [address.ip for address in (*plan.hosts.values(), plan.group)]
+    relays = (f"{ip}:{port}" for ip in ips for port in (plan.port, plan.listen_port))
+    return [*command, "datagrams", *relays]

@@ -1,0 +1,56 @@
+"""Replaces a dev cluster by its next generation, which starts from a backup."""
+
+from pathlib import Path
+from typing import Any
+
+from stampede import bundles
+from stampede.backup import Backup, stage_restore, verify_backup
+from stampede.dev.cluster import DevCluster
+from stampede.dev.options import DevOptions
+from stampede.dev.up import previous_options
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
+from stampede.files import write_json
+from stampede.keys import Keyring
+from stampede.state import State, new_cluster_id
+
+
+def restore(
+    directory: ClusterDirectory, source: Path, root_key: bytes | None, given: dict[str, Any]
+) -> tuple[Backup, bool]:
+    """Also says whether the cluster was up. It stops only once the whole backup has been read."""
+    cluster = DevCluster(directory)
+    if not directory.dev_options.exists():
+        _found(cluster, source, root_key, DevOptions().updated(given))
+    with cluster.locked(), State(directory) as state:
+        options = cluster.options()
+        if options.durability == "memory":
+            raise StampedeError("this cluster has no disks: restore into an empty directory")
+        if root_key not in (None, state.root_key):
+            raise StampedeError(
+                "this cluster has another root key: restore into an empty directory"
+            )
+        if options.updated(given).replication() != options.replication():
+            raise StampedeError("this cluster has other settings: restore into an empty directory")
+        successor = Keyring(state.root_key, new_cluster_id())
+        with stage_restore(directory, successor, sorted(state.hosts()), source) as staged:
+            was_up = bool(cluster.processes.living())
+            cluster.down()
+            staged.install(state.cluster().id)
+            state.start_generation(successor.cluster_id, staged.backup.mark)
+            return staged.backup, was_up
+
+
+def _found(cluster: DevCluster, source: Path, root_key: bytes | None, options: DevOptions) -> None:
+    directory = cluster.directory
+    if root_key is None:
+        raise StampedeError(
+            f"there is no cluster in {directory.path}: to restore there, give --root-key "
+            "with the controlplane/root.key of the cluster that was backed up"
+        )
+    verify_backup(source, root_key)
+    directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with cluster.locked():
+        if previous_options(cluster) is None:
+            write_json(directory.dev_options, options)
+            bundles.found_cluster(directory, options.replicas, root_key)

@@ -1,0 +1,186 @@
+"""`dev up`: makes a cluster or brings one back, and waits until it serves."""
+
+import shutil
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stampede import bundles
+from stampede.dev.cluster import POLL_SECONDS, DevCluster
+from stampede.dev.namespaces import NETWORK, Network, holder, load_network
+from stampede.dev.options import Backend, DevOptions, choose_backend
+from stampede.dev.parts import CONTROLPLANE, make_parts, make_plan, make_spec, network_command
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
+from stampede.files import write_json
+from stampede.spec import Replication
+from stampede.state import State
+from stampede.status import ClusterStatus
+
+# How long the cluster may stand still before we report what it is waiting for.
+PATIENCE_SECONDS = 20
+ROLLBACK_PATIENCE_SECONDS = 1
+LOADING_SECONDS = 600
+LOADING_ROLES = ("recovering", "catching-up")
+
+Say = Callable[[str], None]
+
+
+def up(directory: ClusterDirectory, given: dict[str, Any], say: Say) -> ClusterStatus:
+    """Options that are not `given` keep their values from the last time."""
+    cluster = DevCluster(directory)
+    if not directory.path.exists():
+        choose_backend(DevOptions().updated(given))  # A refusal leaves no directory.
+        directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    elif not directory.path.is_dir():
+        raise StampedeError(f"{directory.path} is not a directory")
+    with cluster.locked():
+        previous = previous_options(cluster)
+        options = (previous or DevOptions()).updated(given)
+        if previous and _is_up(cluster):
+            if options != previous:
+                raise StampedeError("the cluster is up with other options: `dev down` it first")
+        else:
+            _start_afresh(cluster, previous, options, say)
+        try:
+            for name, part in cluster.parts().items():
+                cluster.launch(name, part)
+            status = _wait_until_settled(cluster)
+        except BaseException:
+            if not previous or not holds_data(directory):
+                cluster.down()
+            raise
+        return _open(cluster, status)
+
+
+def previous_options(cluster: DevCluster) -> DevOptions | None:
+    """None for a directory that is free for a new cluster."""
+    directory = cluster.directory
+    if directory.dev_options.exists():
+        return cluster.options()
+    for path in [directory.spec, directory.run, directory.logs, *directory.belongings()]:
+        if path.exists():
+            raise StampedeError(
+                f"{directory.path} is no dev cluster, and {path.name} is in the way"
+            )
+    return None
+
+
+def holds_data(directory: ClusterDirectory) -> bool:
+    """An empty disk never means a new cluster: only the control plane's own record does."""
+    if not directory.state.exists() and not any(directory.path.glob("replica-*/data/*")):
+        return False
+    with State(directory) as state:
+        return state.cluster().opened
+
+
+def forget(directory: ClusterDirectory) -> None:
+    """The control plane's state goes last, so that this can be run again after a crash."""
+    for path in directory.belongings():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _is_up(cluster: DevCluster) -> bool:
+    living = cluster.processes.living()
+    if not any(name.startswith("replica-") for name in living):
+        return False
+    return all(holder(node) in living for node in load_network(cluster.directory).plan.nodes)
+
+
+def _start_afresh(
+    cluster: DevCluster, previous: DevOptions | None, options: DevOptions, say: Say
+) -> None:
+    """Every check comes before the first change."""
+    directory = cluster.directory
+    backend = choose_backend(options)
+    used = previous is not None and holds_data(directory)
+    keep = previous is not None and used and previous.durability == "disk"
+    if previous and keep:
+        _require_same(previous.replication(), options.replication())
+    plan = make_plan(options, backend)
+    spec = make_spec(directory, options, backend.sequencer, plan)
+    parts = make_parts(directory, options, spec, plan)
+    _announce(options, backend, say)
+
+    cluster.down()
+    if previous and not keep:
+        forget(directory)
+        if used:
+            say("The last cluster here was in memory: this is a new, empty one with new keys.")
+    write_json(directory.dev_options, options)
+    if not keep:
+        bundles.found_cluster(directory, options.replicas)
+    write_json(directory.spec, spec)
+    for path in (directory.run, directory.logs):
+        path.mkdir(mode=0o700, exist_ok=True)
+    write_json(directory.network, Network(1, plan, {}), durable=False)
+    with State(directory) as state:
+        bundles.write_replica_configs(directory, spec, state.keyring())
+        if keep:
+            bundles.write_client_bundle(directory, spec, state.keyring())
+    try:
+        cluster.launch(CONTROLPLANE, parts[CONTROLPLANE])
+        if not plan.on_loopback:
+            cluster.processes.spawn(NETWORK, network_command(directory))
+            cluster.wait_for(NETWORK, lambda: bool(load_network(directory).namespaces))
+        cluster.start([name for name in parts if not name.startswith("replica-")])
+    except BaseException:
+        cluster.down()
+        raise
+
+
+def _require_same(old: Replication, new: Replication) -> None:
+    for option, field in (
+        ("--replicas", "replicas"),
+        ("--durability", "durability"),
+        ("--max-rolled-back", "max_rolled_back"),
+        ("--early-acks", "early_ackers"),
+        ("--sync-schedule", "sync_schedule"),
+    ):
+        if getattr(old, field) != getattr(new, field):
+            raise StampedeError(
+                f"this cluster was made with {option} {getattr(old, field)}, which cannot change: "
+                "use another directory, or `backup` and `restore` into one"
+            )
+
+
+def _announce(options: DevOptions, backend: Backend, say: Say) -> None:
+    if backend.fell_back:
+        say("No privileges for XDP: using the software sequencer on loopback.")
+    if trade := options.replication().trade():
+        say(f"Early acknowledgement is on: {trade}.")
+    if options.impaired:
+        say(f"Links lose {options.loss:g}% of packets, and each hop takes {options.delay} us more.")
+
+
+def _wait_until_settled(cluster: DevCluster) -> ClusterStatus:
+    started = still_since = time.monotonic()
+    rolled_back_before = False
+    while not (status := cluster.status()).settled:
+        for name in status.parts:
+            cluster.require_alive(name)
+        now = time.monotonic()
+        loading = any(report.role in LOADING_ROLES for report in status.reports.values())
+        if status.rolled_back > rolled_back_before or (loading and now < started + LOADING_SECONDS):
+            still_since = now
+        rolled_back_before |= status.rolled_back
+        patience = ROLLBACK_PATIENCE_SECONDS if status.rolled_back else PATIENCE_SECONDS
+        if now > still_since + patience:
+            break
+        time.sleep(POLL_SECONDS)
+    if outage := status.outage():
+        raise StampedeError(outage)
+    return status
+
+
+def _open(cluster: DevCluster, status: ClusterStatus) -> ClusterStatus:
+    """No client has a key until the cluster is on record as one that may hold data."""
+    with State(cluster.directory) as state:
+        if not state.cluster().opened:
+            state.open_to_clients()
+        if not cluster.directory.client_config.exists():
+            bundles.write_client_bundle(cluster.directory, status.spec, state.keyring())
+    return status

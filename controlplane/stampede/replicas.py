@@ -1,0 +1,84 @@
+"""Asks replica processes for their status. Their hosts are not trusted, so any answer may lie."""
+
+import socket
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import msgspec
+
+from stampede.directory import ClusterDirectory, replica_name
+from stampede.keys import WriteMark
+from stampede.unix_socket import read_line, short_path
+
+MAX_ANSWER_BYTES = 1 << 16
+
+
+class View(msgspec.Struct, frozen=True, order=True):
+    round: int
+    leader: int
+    incarnation: int
+
+
+class Mark(msgspec.Struct, frozen=True):
+    slot: int
+    digest: str
+
+    def write_mark(self) -> WriteMark:
+        return WriteMark(self.slot, bytes.fromhex(self.digest))
+
+
+class Report(msgspec.Struct):
+    """The fields of a replica's status that the control plane acts on."""
+
+    role: str
+    incarnation: int
+    serving: bool
+    suspicious: bool
+    rolled_back: bool
+    problem: str
+    view: View
+    epoch: int
+    log_end: int
+    committed: Mark
+    witness: Mark
+    witness_proof: str
+    stored_snapshot: Mark
+    tee: str
+    whole: dict[str, Any] = {}  # All that the replica said.
+
+
+def poll(
+    directory: ClusterDirectory, replicas: Iterable[int], seconds: float = 2.0
+) -> dict[int, Report]:
+    """The status of each of `replicas` that gives a well-formed one in time."""
+    reports = {}
+    for replica, answer in ask(directory, replicas, "status", seconds).items():
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            whole = msgspec.json.decode(answer)
+            report = msgspec.convert(whole, Report)
+            report.whole = whole
+            reports[replica] = report
+    return reports
+
+
+def ask(
+    directory: ClusterDirectory, replicas: Iterable[int], request: str, seconds: float
+) -> dict[int, bytes]:
+    """Asks all before it waits for any, so that silent replicas share one timeout."""
+    answers = {}
+    with ExitStack() as stack:
+        connections = {}
+        for replica in replicas:
+            connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+            connection.setblocking(False)
+            with suppress(OSError), short_path(directory.socket(replica_name(replica))) as address:
+                connection.connect(address)
+                connection.sendall(f"{request}\n".encode())
+                connections[replica] = connection
+        deadline = time.monotonic() + seconds
+        for replica, connection in connections.items():
+            with suppress(OSError):
+                answers[replica] = read_line(connection, MAX_ANSWER_BYTES, deadline)
+    return answers

@@ -1,0 +1,51 @@
+"""Fixtures that start real clusters. A test that takes `backend` runs on every back end."""
+
+from contextlib import ExitStack
+
+import pytest
+from e2e.cluster import BACKENDS, Cluster, why_unavailable
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        chosen = metafunc.definition.get_closest_marker("backends")
+        metafunc.parametrize("backend", chosen.args if chosen else list(BACKENDS))
+
+
+def backend_options(backend):
+    if reason := why_unavailable(backend):
+        pytest.skip(reason)
+    return BACKENDS[backend] if backend else ()
+
+
+@pytest.fixture
+def cluster_at():
+    """Gives a cluster that is not up yet. However the test ends, it is taken down."""
+    with ExitStack() as stack:
+
+        def make(path):
+            cluster = Cluster(path)
+            stack.callback(take_down, cluster)
+            return cluster
+
+        yield make
+
+
+def take_down(cluster):
+    for log in sorted(cluster.directory.logs.glob("*.log")):  # Shown if the test has failed.
+        print(f"--- {log}", *log.read_text(errors="replace").splitlines()[-15:], sep="\n")
+    if cluster.directory.run.exists():
+        cluster.down()
+
+
+@pytest.fixture
+def new_cluster(cluster_at, tmp_path_factory):
+    """Starts a cluster on a back end, or on the default one, with more options of `dev up`."""
+
+    def start(backend=None, *options):
+        chosen = backend_options(backend)
+        cluster = cluster_at(tmp_path_factory.mktemp("cluster"))
+        cluster.up(*chosen, *options)
+        return cluster
+
+    return start
