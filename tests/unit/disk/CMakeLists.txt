@@ -1,0 +1,1 @@
+stampede_unit_test(disk stampede_disk stampede_sim_disk)
