@@ -5,8 +5,6 @@
 
 #include "enclave/crypto/key.h"
 
-struct evp_cipher_ctx_st;
-
 namespace stampede {
 
 constexpr size_t kTagBytes = 16;
@@ -27,12 +25,12 @@ class Aead {
                           uint8_t* plain);
 
  private:
+  class Engine;
   struct Free {
-    void operator()(evp_cipher_ctx_st* context) const;
+    void operator()(Engine* engine) const;
   };
-  void run(bool encrypt, uint64_t nonce, ByteView associated, ByteView in, uint8_t* out);
 
-  std::unique_ptr<evp_cipher_ctx_st, Free> context_;
+  std::unique_ptr<Engine, Free> engine_;
 };
 
 }  // namespace stampede

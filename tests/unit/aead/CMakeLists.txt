@@ -1,0 +1,1 @@
+stampede_unit_test(aead stampede_crypto)
