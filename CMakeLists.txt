@@ -3,7 +3,7 @@ project(stampede VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)
 
-foreach(part enclave xdp host sim bench tests)
+foreach(part enclave xdp host topologies sim bench tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -1,6 +1,7 @@
 // What a replica is told when it starts. All of it comes from the control plane.
 #pragma once
 
+#include "enclave/sealed_log/tuning.h"
 #include "enclave/shield/keys.h"
 #include "enclave/wire/limits.h"
 
@@ -10,12 +11,6 @@ enum class Durability : uint8_t { kDisk, kMemory };
 
 // Whose turn it is to acknowledge a write before their disk does.
 enum class SyncSchedule : uint8_t { kConstant, kRandom, kRoundRobin };
-
-struct Member : Ordered<Member> {
-  ReplicaId id{};
-  Incarnation incarnation{};
-  STAMPEDE_FIELDS(id, incarnation)
-};
 
 // The same on every replica.
 struct ClusterSettings {
@@ -49,6 +44,7 @@ struct Tuning {
   uint64_t checkpoint_bytes = 64 << 20;   // The least log on disk that is worth a snapshot.
   uint32_t snapshot_chunk_bytes = 64 << 10;
   uint32_t cached_sessions = 4096;  // Client processes whose keys stay derived.
+  LogTuning disk;
 };
 
 struct ReplicaConfig {

@@ -17,13 +17,13 @@ namespace stampede {
   X(packets_in) X(packets_out) X(entries_appended) X(operations_applied) X(operations_queried) \
   X(operations_deferred) X(requests_repeated) X(requests_undecided) X(requests_relayed) \
   X(uploads_completed) X(sessions_evicted) X(reply_pieces_fetched) X(slow_commits_asked) \
-  X(early_acks) \
+  X(early_acks) X(stamps_late) \
   /* Gaps. */ \
   X(gaps_queried) X(gaps_filled) X(gaps_agreed) X(noops) X(entries_requested) \
   X(cache_mismatches) X(log_divergences) \
   /* View changes. */ \
   X(polls) X(candidacies) X(promises) X(promises_refused) X(views_installed) X(views_led) \
-  X(logs_compared) X(logs_fetched) X(entries_undone) X(sequencer_lost) X(sequencer_found) \
+  X(logs_inspected) X(logs_compared) X(logs_fetched) X(entries_undone) X(sequencer_lost) X(sequencer_found) \
   X(fast_set_replaced) \
   /* Snapshots. */ \
   X(snapshots_sent) X(snapshots_received) X(snapshots_stored) X(log_truncations) \

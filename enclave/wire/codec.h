@@ -145,7 +145,7 @@ class Reader {
       const ByteView bytes = raw(sizeof(T));
       value = bytes.empty() ? 0 : load_be<T>(bytes.data());
     } else {
-      std::apply([this](auto&... fields) { (get(fields), ...); }, value.fields());
+      std::apply([this](auto&... fields) { (this->get(fields), ...); }, value.fields());
     }
   }
   void get(bool& value) {

@@ -50,6 +50,13 @@ struct Caller : Ordered<Caller> {
   STAMPEDE_FIELDS(client, session)
 };
 
+// One start of one replica.
+struct Member : Ordered<Member> {
+  ReplicaId id{};
+  Incarnation incarnation{};
+  STAMPEDE_FIELDS(id, incarnation)
+};
+
 // Round 0 means no view. The control plane's first view is round 1.
 struct ViewNumber : Ordered<ViewNumber> {
   uint64_t round = 0;

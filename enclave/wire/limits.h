@@ -17,7 +17,13 @@ constexpr size_t kMaxPacketBytes = 8972;
 constexpr size_t kMaxOperationBytes = (3 << 19) + (1 << 12);
 
 // What one client process may have unanswered at once.
-constexpr size_t kMaxOpenRequests = 4096;
+constexpr size_t kMaxOpenRequests = 16384;
 constexpr size_t kMaxOpenUploadBytes = 4 << 20;
+
+// A reply takes no further operations once it is this long. The client sends those again.
+constexpr size_t kReplyBudgetBytes = 1 << 20;
+// So much of a reply leaves unasked. The client fetches the rest, this much at most at a time.
+constexpr uint32_t kReplyBurstBytes = 16 << 10;
+constexpr uint32_t kReplyFetchBytes = 128 << 10;
 
 }  // namespace stampede

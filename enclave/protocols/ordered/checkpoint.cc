@@ -1,0 +1,64 @@
+#include "enclave/protocols/ordered/checkpoint.h"
+
+namespace stampede {
+namespace {
+
+constexpr size_t kChunksPerStep = 2;
+
+}  // namespace
+
+void Checkpoint::step(bool catching_up) {
+  SealedLog* disk = core_.journal.disk();
+  if (disk == nullptr) return;
+  if (!running_) {
+    if (!catching_up) begin(*disk);
+    return;
+  }
+  Running& running = *running_;
+  const SealedLog::SnapshotState state = disk->snapshot_state();
+  if (!core_.journal.holds_snapshot(running.number) || state == SealedLog::SnapshotState::kFailed) {
+    requested_ = requested_ || running.requested;
+    not_before_ = core_.now() + core_.timing.stall();
+    running_.reset();
+    core_.clock.wake_now();
+  } else if (running.source) {
+    write(*disk, running);
+  } else if (state == SealedLog::SnapshotState::kDurable) {
+    core_.journal.adopt(running.cut, running.last_write);
+    core_.counters.add(Counter::snapshots_stored);
+    running_.reset();
+    core_.clock.wake_now();
+  }
+}
+
+void Checkpoint::begin(SealedLog& disk) {
+  // Half the snapshot's size keeps a restart short, at three bytes written for each one logged.
+  const uint64_t threshold = std::max(core_.tuning.checkpoint_bytes, disk.snapshot_bytes() / 2);
+  if (!requested_ && disk.record_bytes() < threshold) return;
+  if (core_.journal.failing() || core_.service->executed() < core_.commit ||
+      !core_.clock.reached(not_before_)) {
+    return;
+  }
+  auto source = core_.take_snapshot();
+  const SnapshotHeader header = source->header();
+  const Cut cut = core_.journal.restate_from(header.point.slot);
+  running_ = {std::move(source), header.last_write, cut, core_.journal.begin_snapshot(),
+              std::exchange(requested_, false)};
+}
+
+void Checkpoint::write(SealedLog& disk, Running& running) {
+  for (size_t i = 0; i < kChunksPerStep; ++i) {
+    if (!disk.snapshot_has_room()) return;
+    if (!running.source->next(chunk_)) {
+      // A failed state machine stops the replica, and its snapshot is never finished.
+      if (running.source->failed()) return;
+      running.source.reset();
+      disk.finish_snapshot();
+      break;
+    }
+    disk.add_snapshot_chunk(chunk_);
+  }
+  core_.clock.wake_now();
+}
+
+}  // namespace stampede

@@ -1,0 +1,139 @@
+#include "enclave/protocols/ordered/core.h"
+
+#include "enclave/protocols/ordered/early_ack.h"
+
+namespace stampede {
+
+Core::Core(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
+           Observer* observer)
+    : config(config),
+      factory(std::move(factory)),
+      observer(observer),
+      index(known.index_of(config.self).value_or(0)),
+      shield(this->config, self, known, platform.network, counters),
+      service(new_service()) {}
+
+std::shared_ptr<Service> Core::new_service() {
+  return std::make_shared<Service>(config.cluster, factory(), counters);
+}
+
+MemberSet Core::fast_followers() const {
+  MemberSet members = 0;
+  for (MemberIndex member = 0; member < known.size(); ++member) {
+    if (view.is_fast(known[member].id) && known[member].id != view.number.leader) {
+      members |= bit(member);
+    }
+  }
+  return members;
+}
+
+void Core::learn(const Standing& other) {
+  known.learn(other.table);
+  highest_round = std::max(highest_round, other.promised.round);
+}
+
+void Core::append(ByteView record, const Digest& digest, bool confirmed) {
+  const bool all_synced = confirmed && synced == log.end();
+  log.append(Log::kept_part(record).copy(), digest);
+  if (all_synced) synced = log.end();
+  const bool writes = Log::writes(record);
+  const bool early = writes && acks_early(config.cluster, known, view.number, log.end(), index);
+  journal.appended(writes && !early);
+  counters.add(Counter::entries_appended);
+  if (early) counters.add(Counter::early_acks);
+}
+
+void Core::mark_synced(Slot slot) {
+  if (slot <= synced) return;
+  STAMPEDE_CHECK(slot <= log.end());
+  synced = slot;
+  journal.synced_further();
+}
+
+void Core::commit_to(Slot slot) {
+  slot = std::min(slot, synced);
+  while (commit < slot) {
+    ++commit;
+    if (observer != nullptr)
+      observer->committed(log.point(commit), Log::writes(log[commit].record));
+  }
+  service->commit_to(commit);
+}
+
+Ticket Core::promise(const ViewNumber& number, const Table& table) {
+  STAMPEDE_CHECK(number > promised);
+  promised = number;
+  known.learn(table);
+  // Rule 8. A leader that runs again keeps its work until it sees the new log.
+  if (!leads(number, index)) service->undo_to(commit);
+  return journal.promised();
+}
+
+void Core::install(const View& next, StartingLog starting) {
+  STAMPEDE_CHECK(next.number >= promised);
+  std::optional<WriteMark> snapshot_mark;
+  if (starting.snapshot) {
+    snapshot_mark = starting.snapshot->header().last_write;
+    service = starting.snapshot->service();
+    log.reset(starting.keep, *snapshot_mark);
+    commit = starting.keep.slot;
+  } else {
+    STAMPEDE_CHECK(starting.keep.slot >= commit && log.holds(starting.keep));
+    service->undo_to(leads(next.number, index) ? starting.keep.slot : commit);
+    log.truncate_after(starting.keep.slot);
+  }
+  for (auto& [record, digest] : starting.entries) log.append(std::move(record), digest);
+
+  promised = next.number;
+  view = next;
+  known.learn(view.members);
+  synced = log.end();
+  suspicious = false;
+  sequencer.use(view.epoch, view.first_sequence - 1);
+  shield.expect_epoch(view.epoch);
+  counters.add(Counter::views_installed);
+  const Ticket ticket = journal.installed(starting.keep, snapshot_mark);
+  if (observer != nullptr) unreported_.push_back({ticket, view.number, log.point(log.end())});
+}
+
+void Core::report_install() {
+  for (; !unreported_.empty() && journal.is_durable(unreported_.front().ticket);
+       unreported_.pop_front()) {
+    observer->installed(unreported_.front().view, unreported_.front().log);
+  }
+}
+
+bool Core::execute_to(Slot slot) {
+  for (size_t i = 0; i < kWorkPerStep && service->executed() < slot; ++i) {
+    service->execute(log[service->executed() + 1].record);
+    service->commit_to(commit);
+  }
+  if (service->executed() >= slot) return true;
+  clock.wake_now();
+  return false;
+}
+
+std::unique_ptr<SnapshotSource> Core::take_snapshot() {
+  service->undo_to(commit);
+  clock.wake_now();
+  const Slot slot = service->executed();
+  return std::make_unique<SnapshotSource>(service, log.point(slot), log[slot].last_write,
+                                          tuning.snapshot_chunk_bytes);
+}
+
+void Core::trim_log(Slot pinned) {
+  const Slot done = std::min(service->executed(), commit);
+  size_t forgotten = 0;
+  for (; log.start() < done; ++forgotten) {
+    const uint64_t limit = log.start() == pinned ? tuning.pinned_log_bytes : tuning.log_bytes;
+    if (log.bytes_after(log.start()) <= limit) break;
+    if (forgotten == 16 * kWorkPerStep) {
+      clock.wake_now();
+      break;
+    }
+    log.forget_first();
+  }
+  if (forgotten > 0) counters.add(Counter::log_truncations);
+}
+
+}  // namespace stampede

@@ -1,0 +1,108 @@
+// The state that all parts of the ordered protocol share, and the few ways in which it changes.
+#pragma once
+
+#include "enclave/protocols/clock.h"
+#include "enclave/protocols/ordered/journal.h"
+#include "enclave/protocols/ordered/sequencer_state.h"
+#include "enclave/protocols/ordered/timing.h"
+#include "enclave/protocols/quorum.h"
+#include "enclave/protocols/snapshot.h"
+#include "enclave/replica.h"
+#include "enclave/shield/shield.h"
+
+namespace stampede {
+
+// No loop over entries, pieces or slots runs longer than this in one step.
+constexpr size_t kWorkPerStep = 256;
+
+// A bit for each MemberIndex.
+using MemberSet = uint16_t;
+constexpr MemberSet bit(MemberIndex index) { return static_cast<MemberSet>(1U << index); }
+
+// A log to install: this replica's own up to `keep`, or a snapshot that ends there, then `entries`.
+struct StartingLog {
+  LogPoint keep;
+  std::optional<SnapshotLoader> snapshot;
+  std::deque<std::pair<Bytes, Digest>> entries;
+
+  LogPoint end() const {
+    return entries.empty() ? keep : LogPoint{{}, keep.slot + entries.size(), entries.back().second};
+  }
+};
+
+struct Core : DurableState {
+  Core(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
+       Observer* observer);
+
+  const ReplicaConfig config;
+  const Tuning& tuning = config.tuning;
+  const Quorum quorum{config.cluster};
+  const StateMachineFactory factory;
+  Observer* const observer;
+
+  Incarnations known{config.members};  // Durable too.
+  const MemberIndex index;
+  const Member self = known[index];
+
+  // Volatile.
+  bool suspicious = true;
+  const char* stopped = nullptr;  // Why this incarnation does nothing any more.
+  uint64_t highest_round = 0;     // Of any promise heard of.
+  Counters counters;
+  Clock clock;
+  Timing timing{tuning, quorum.commit() - 1};
+  SequencerState sequencer;
+  Shield shield;
+  Journal journal{*this, known};
+  std::shared_ptr<Service> service;
+
+  Micros now() const { return clock.now(); }
+  bool leads(const ViewNumber& number, MemberIndex member) const {
+    return known[member].id == number.leader && known[member].incarnation == number.incarnation;
+  }
+  MemberSet others() const { return static_cast<MemberSet>((bit(known.size()) - 1) & ~bit(index)); }
+  MemberSet fast_followers() const;
+  Standing standing() const { return {promised, known.table()}; }
+  void learn(const Standing& other);
+
+  template <class Message>
+  void send(MemberIndex to, const Message& message) {
+    shield.to_peer(to).add(message);
+  }
+  template <class Message>
+  void send_to_each(MemberSet members, const Message& message) {
+    for (MemberIndex to = 0; to < known.size(); ++to) {
+      if ((members & bit(to)) != 0) send(to, message);
+    }
+  }
+
+  // Within a view. `confirmed`: the entry is known to be the leader's entry for its slot.
+  void append(ByteView record, const Digest& digest, bool confirmed);
+  void mark_synced(Slot slot);
+  void commit_to(Slot slot);
+
+  // Between views.
+  Ticket promise(const ViewNumber& number, const Table& table);
+  void install(const View& next, StartingLog starting);
+
+  std::shared_ptr<Service> new_service();
+  // Executes a bounded number of entries. True once it has reached `slot`.
+  bool execute_to(Slot slot);
+  // Of committed state. A leader takes back what it ran ahead, and runs it again afterwards.
+  std::unique_ptr<SnapshotSource> take_snapshot();
+  // Forgets executed entries beyond the bounds, sparing those after `pinned` while it can.
+  void trim_log(Slot pinned);
+
+  // Tells the observer of an install that has become durable.
+  void report_install();
+
+ private:
+  struct Install {
+    Ticket ticket;
+    ViewNumber view;
+    LogPoint log;
+  };
+  std::deque<Install> unreported_;
+};
+
+}  // namespace stampede

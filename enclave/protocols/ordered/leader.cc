@@ -1,0 +1,76 @@
+#include "enclave/protocols/ordered/leader.h"
+
+namespace stampede {
+
+Leader::Leader(Core& core, Suspicion& suspicion) : core_(core), suspicion_(suspicion) {
+  core_.counters.add(Counter::views_led);
+  // Clients that wait learn of the view now, not at their next retry.
+  const Micros recently = core_.now() - std::min(core_.now(), core_.timing.stall());
+  core_.shield.clients().send_to_all_heard_since(
+      recently, ViewInfo{core_.view.number, core_.view.sequenced()});
+}
+
+void Leader::on_stamped(const Stamped& packet) {
+  const bool current = packet.stamp.epoch == core_.view.epoch;
+  const bool usable = current && normal_.on_stamped(packet);
+  if (core_.config.cluster.use_sequencer) watch_.on_stamped(packet, usable);
+  // A client that has not heard of the host-only view yet.
+  if (!core_.view.sequenced() && !packet.own && !packet.replayed && !packet.record.empty()) {
+    normal_.order(packet.record);
+  }
+}
+
+void Leader::on_direct_request(ByteView record) {
+  if (core_.view.sequenced()) {
+    watch_.relay(record);
+  } else {
+    normal_.order(record);
+  }
+}
+
+void Leader::on_fetch(const Caller& caller, const Fetch& fetch) {
+  if (replies_.on_fetch(caller, fetch)) sync_.hurry();
+}
+
+void Leader::on_ack(MemberIndex from, const Ack& ack) {
+  sync_.on_ack(from, ack);
+  if (ack.diverged) core_.sequencer.lied(core_.now() + core_.tuning.distrust_us);
+  if (!ack.complaint || core_.commit < core_.log.end() || core_.now() < next_proof_at_) return;
+  // The follower wants to see a commit, and there is nothing to commit.
+  next_proof_at_ = core_.now() + core_.timing.timeout();
+  if (core_.view.sequenced()) {
+    watch_.probe();
+  } else {
+    normal_.order(make_probe(core_));
+  }
+}
+
+void Leader::on_standing(const Standing& standing) {
+  outbid_ = outbid_ || standing.promised > core_.view.number;
+}
+
+void Leader::step() {
+  const bool sequenced = core_.view.sequenced();
+  if (sequenced) gaps_.settle();
+  const bool had_room = normal_.has_room();
+  normal_.step();
+  const bool full = !had_room || !normal_.has_room();
+  if (sequenced) gaps_.announce();
+  sync_.step(normal_.busy_at());
+  replies_.step();
+  if (full && normal_.has_room()) core_.clock.wake_now();
+  watch_.step();
+  suspicion_.trust_for(sync_.healthy() ? kNever : 0);
+}
+
+bool Leader::wants_new_fast_set() const {
+  const auto fit = static_cast<size_t>(__builtin_popcount(sync_.fit()));
+  return (core_.fast_followers() & sync_.failed()) != 0 && fit + 1 >= core_.quorum.commit();
+}
+
+bool Leader::wants_new_view() const {
+  return outbid_ || core_.known.table() != core_.view.members ||
+         core_.sequencer.epoch() != core_.view.epoch || wants_new_fast_set();
+}
+
+}  // namespace stampede

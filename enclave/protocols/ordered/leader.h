@@ -1,0 +1,42 @@
+// A replica's part while it leads one view. It ends with the replica's next promise.
+#pragma once
+
+#include "enclave/protocols/ordered/gaps.h"
+#include "enclave/protocols/ordered/leader_sync.h"
+#include "enclave/protocols/ordered/sequencer_watch.h"
+#include "enclave/protocols/ordered/suspicion.h"
+
+namespace stampede {
+
+class Leader {
+ public:
+  Leader(Core& core, Suspicion& suspicion);
+
+  void on_stamped(const Stamped& packet);
+  void on_direct_request(ByteView record);
+  void on_fetch(const Caller& caller, const Fetch& fetch);
+  void on_ack(MemberIndex from, const Ack& ack);
+  void on_standing(const Standing& standing);
+  LeaderGaps& gaps() { return gaps_; }
+
+  void step();
+
+  bool serving() const { return sync_.established() && sync_.healthy(); }
+  const LeaderSync& sync() const { return sync_; }
+  // Rules 9 and 10: the reasons for which a leader itself asks for a new view.
+  bool wants_new_view() const;
+  bool wants_new_fast_set() const;
+
+ private:
+  Core& core_;
+  Suspicion& suspicion_;
+  Replies replies_{core_};
+  NormalCase normal_{core_, replies_};
+  LeaderGaps gaps_{core_, normal_};
+  LeaderSync sync_{core_};
+  SequencerWatch watch_{core_};
+  bool outbid_ = false;
+  Micros next_proof_at_ = 0;
+};
+
+}  // namespace stampede

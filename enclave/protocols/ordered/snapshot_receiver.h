@@ -1,0 +1,42 @@
+// Pulls one snapshot from a peer into a new service, and onto the disk. The replica's own state
+// stays as it is, since its promises rest on it.
+#pragma once
+
+#include "enclave/protocols/ordered/snapshot_sender.h"
+#include "enclave/protocols/window.h"
+
+namespace stampede {
+
+class SnapshotReceiver {
+ public:
+  enum class Progress : uint8_t { kRunning, kDone, kFailed };
+
+  SnapshotReceiver(Core& core, const ViewNumber& view, MemberIndex source);
+  ~SnapshotReceiver();
+
+  // True if the piece was new.
+  bool on_piece(const SnapshotPiece& piece);
+  Progress step();
+
+  const SnapshotLoader& loader() const { return loader_; }
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  bool load_next_chunk();
+  bool gather(size_t size);
+  void pull();
+
+  Core& core_;
+  const ViewNumber view_;
+  const MemberIndex source_;
+  const uint64_t transfer_;  // Also this replica's number for the snapshot on its disk.
+  SnapshotLoader loader_;
+  Window window_{0, kSnapshotWindowPieces};
+  Bytes stream_;
+  uint64_t bytes_ = 0;
+  Micros pulled_at_ = 0;
+  bool loaded_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace stampede

@@ -1,0 +1,90 @@
+#include "enclave/protocols/service.h"
+
+#include "enclave/protocols/log.h"
+
+namespace stampede {
+
+template <class Run>
+Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run) {
+  results_.clear();
+  Reader read(operations);
+  ByteView operation;
+  while (read.remaining() > 0 && read(operation) && machine_->fault() == nullptr) {
+    if (results_.size() >= budget_bytes) {
+      counters_.add(Counter::operations_deferred);
+      continue;
+    }
+    const size_t start = results_.size() + sizeof(uint32_t);
+    results_.resize(start);
+    run(operation);
+    store_be(&results_[start - sizeof(uint32_t)], static_cast<uint32_t>(results_.size() - start));
+    counters_.add(counter);
+  }
+  return {ReplyStatus::kOk, std::make_shared<const Bytes>(results_)};
+}
+
+Answer Service::query(ByteView operations, size_t budget_bytes) {
+  return run_each(operations, budget_bytes, Counter::operations_queried,
+                  [this](ByteView operation) { machine_->query(operation, results_); });
+}
+
+Answer Service::apply(ByteView operations) {
+  return run_each(operations, kReplyBudgetBytes, Counter::operations_applied,
+                  [this](ByteView operation) { machine_->apply(operation, results_); });
+}
+
+Answer Service::run(const Record& record) {
+  const ByteView body = record.request.body.bytes;
+  if (record.request.type == ClientMessage::kUploadPiece) {
+    const Answer piece{ReplyStatus::kOk, std::make_shared<const Bytes>(body.copy())};
+    return sessions_.keep(record, {piece, true}) ? Answer{} : Answer{ReplyStatus::kRefused};
+  }
+  Answer answer{ReplyStatus::kRefused};
+  UploadRun upload;
+  Bytes operation;
+  if (record.request.type == ClientMessage::kWrite) {
+    answer = apply(body);
+  } else if (decode(body, upload) && sessions_.take_upload(record.caller, upload, operation)) {
+    answer = apply(encode(operation));
+    counters_.add(Counter::uploads_completed);
+  }
+  sessions_.keep(record, {answer});
+  return answer;
+}
+
+Answer Service::execute(ByteView bytes) {
+  ++executed_;
+  Record record;
+  if (!Log::writes(bytes) || !decode(bytes, record)) return {};
+  open_.push_back({executed_, machine_->version(), sessions_.version()});
+  if (auto known = sessions_.admit(executed_, record)) {
+    const bool undecided = known->status == ReplyStatus::kUndecided;
+    counters_.add(undecided ? Counter::requests_undecided : Counter::requests_repeated);
+    return std::move(*known);
+  }
+  Answer answer = run(record);
+  counters_.add(Counter::sessions_evicted, sessions_.evict());
+  return answer;
+}
+
+void Service::commit_to(Slot slot) {
+  if (open_.empty() || open_.front().slot > slot || machine_->fault() != nullptr) return;
+  while (!open_.empty() && open_.front().slot <= slot) open_.pop_front();
+  machine_->commit_to(open_.empty() ? machine_->version() : open_.front().machine);
+  sessions_.commit_to(open_.empty() ? sessions_.version() : open_.front().sessions);
+}
+
+void Service::undo_to(Slot slot) {
+  std::optional<Before> oldest;
+  for (; !open_.empty() && open_.back().slot > slot; open_.pop_back()) {
+    oldest = open_.back();
+    counters_.add(Counter::entries_undone);
+  }
+  if (oldest && machine_->fault() == nullptr) {
+    machine_->undo_to(oldest->machine);
+    sessions_.undo_to(oldest->sessions);
+  }
+  executed_ = std::min(executed_, slot);
+}
+
+}  // namespace stampede

@@ -1,0 +1,53 @@
+// The replicated state, as of some slot: the state machine and the table of answered requests.
+#pragma once
+
+#include "enclave/counters.h"
+#include "enclave/protocols/session_table.h"
+#include "enclave/state_machine.h"
+
+namespace stampede {
+
+class Service {
+ public:
+  Service(const ClusterSettings& cluster, std::unique_ptr<StateMachine> machine, Counters& counters)
+      : counters_(counters), machine_(std::move(machine)), sessions_(cluster) {}
+
+  Slot executed() const { return executed_; }
+
+  // Executes the entry after executed(). A record that does not write changes nothing.
+  Answer execute(ByteView record);
+  // Answers a request that does not write, stopping once the reply has `budget_bytes`.
+  Answer query(ByteView operations, size_t budget_bytes);
+
+  // Entries up to `slot` are final.
+  void commit_to(Slot slot);
+  // Takes back the entries after `slot`, none of which is final.
+  void undo_to(Slot slot);
+
+  StateMachine& machine() { return *machine_; }
+  SessionTable& sessions() { return sessions_; }
+  // For a new service that was filled from a snapshot.
+  void restored_at(Slot slot) { executed_ = slot; }
+
+ private:
+  // The versions from before an entry that is not final.
+  struct Before {
+    Slot slot;
+    StateMachine::Version machine;
+    SessionTable::Version sessions;
+  };
+
+  Answer run(const Record& record);
+  template <class Run>
+  Answer run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run);
+  Answer apply(ByteView operations);
+
+  Counters& counters_;
+  std::unique_ptr<StateMachine> machine_;
+  SessionTable sessions_;
+  Slot executed_{};
+  std::deque<Before> open_;
+  Bytes results_;  // Scratch space, so that each answer is allocated once, at its own size.
+};
+
+}  // namespace stampede

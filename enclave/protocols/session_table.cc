@@ -1,0 +1,184 @@
+#include "enclave/protocols/session_table.h"
+
+namespace stampede {
+namespace {
+
+constexpr RequestNumber kLastRequest{UINT64_MAX};
+// Logical, so that every replica counts alike.
+constexpr uint64_t kBytesPerRequest = 160;
+
+struct StoredRequest {
+  RequestNumber number{};
+  bool is_piece = false;
+  ReplyStatus status = ReplyStatus::kOk;
+  ByteView bytes;
+  STAMPEDE_FIELDS(number, is_piece, status, bytes)
+};
+
+}  // namespace
+
+uint64_t SessionTable::cost(const Kept& kept) {
+  return kBytesPerRequest + kept.answer.view().size();
+}
+
+uint64_t& SessionTable::account(Session& session, const Kept& kept) {
+  return kept.is_piece ? session.piece_bytes : session.answer_bytes;
+}
+
+std::optional<SessionTable::Session> SessionTable::exchange(const Caller& caller,
+                                                            const std::optional<Session>& session) {
+  std::optional<Session> before;
+  const auto found = sessions_.find(caller);
+  if (found != sessions_.end()) {
+    before = found->second;
+    by_last_use_.erase(before->last_used);
+    bytes_ -= before->answer_bytes + before->piece_bytes;
+    if (!session) sessions_.erase(found);
+  }
+  if (session) {
+    sessions_[caller] = *session;
+    by_last_use_[session->last_used] = caller;
+    bytes_ += session->answer_bytes + session->piece_bytes;
+  }
+  return before;
+}
+
+void SessionTable::set_session(const Caller& caller, const std::optional<Session>& session) {
+  undo_.emplace_back(SessionChange{caller, exchange(caller, session)});
+}
+
+void SessionTable::drop_kept(const Caller& caller, Session& session, RequestNumber from,
+                             RequestNumber to) {
+  auto item = kept_.lower_bound({caller, from});
+  while (item != kept_.end() && item->first.first == caller && item->first.second < to) {
+    account(session, item->second) -= cost(item->second);
+    undo_.emplace_back(KeptChange{item->first, std::move(item->second)});
+    item = kept_.erase(item);
+  }
+}
+
+std::optional<Answer> SessionTable::admit(Slot slot, const Record& record) {
+  const Request& request = record.request;
+  if (request.seen.slot >= slot) return Answer{ReplyStatus::kRolledBack};
+  // No honest client sends this, so nobody needs to be told more than "undecided".
+  if (request.number < request.floor || request.number == kLastRequest ||
+      raw(request.number) - raw(request.floor) >= kMaxOpenRequests) {
+    return Answer{ReplyStatus::kUndecided};
+  }
+  const auto found = sessions_.find(record.caller);
+  Session session = found != sessions_.end() ? found->second : Session{slot, evicted_through_};
+  if (request.number < session.floor) return Answer{ReplyStatus::kUndecided};
+  const auto kept = kept_.find({record.caller, request.number});
+  if (kept != kept_.end()) return kept->second.is_piece ? Answer{} : kept->second.answer;
+  if (request.seen.slot < session.knows_from) return Answer{ReplyStatus::kUndecided};
+
+  session.last_used = slot;
+  session.floor = std::max(session.floor, request.floor);
+  drop_kept(record.caller, session, RequestNumber{}, session.floor);
+  set_session(record.caller, session);
+  return std::nullopt;
+}
+
+bool SessionTable::keep(const Record& record, Kept kept) {
+  Session session = sessions_.at(record.caller);
+  const bool refused = kept.is_piece && session.piece_bytes + cost(kept) > kMaxOpenUploadBytes;
+  if (refused) {
+    kept = {{ReplyStatus::kRefused}};
+  } else if (!kept.is_piece && session.answer_bytes + cost(kept) > cluster_.max_session_bytes / 2) {
+    // It has run, and only a retry would need the result.
+    kept = {{ReplyStatus::kUndecided}};
+  }
+  account(session, kept) += cost(kept);
+  const KeptKey key{record.caller, record.request.number};
+  kept_.emplace(key, std::move(kept));
+  undo_.emplace_back(KeptChange{key, std::nullopt});
+  set_session(record.caller, session);
+  return !refused;
+}
+
+bool SessionTable::take_upload(const Caller& caller, const UploadRun& run, Bytes& operation) {
+  RequestNumber number = run.first;
+  for (uint32_t i = 0; i < run.pieces; ++i, number = RequestNumber{raw(number) + 1}) {
+    const auto piece = kept_.find({caller, number});
+    if (piece == kept_.end() || !piece->second.is_piece) return false;
+    append(operation, piece->second.answer.view());
+    if (operation.size() > kMaxOperationBytes) return false;
+  }
+  Session session = sessions_.at(caller);
+  drop_kept(caller, session, run.first, number);
+  set_session(caller, session);
+  return true;
+}
+
+size_t SessionTable::evict() {
+  size_t evicted = 0;
+  while (sessions_.size() > 1 &&
+         (sessions_.size() > cluster_.max_sessions || bytes_ > cluster_.max_session_bytes)) {
+    const Caller caller = by_last_use_.begin()->second;
+    Session session = sessions_.at(caller);
+    undo_.emplace_back(evicted_through_);
+    evicted_through_ = session.last_used;
+    drop_kept(caller, session, RequestNumber{}, kLastRequest);
+    set_session(caller, std::nullopt);
+    ++evicted;
+  }
+  return evicted;
+}
+
+void SessionTable::undo_to(Version version) {
+  for (; this->version() > version; undo_.pop_back()) {
+    Change& change = undo_.back();
+    if (const auto* session = std::get_if<SessionChange>(&change)) {
+      exchange(session->first, session->second);
+    } else if (auto* kept = std::get_if<KeptChange>(&change)) {
+      if (kept->second) {
+        kept_.emplace(kept->first, std::move(*kept->second));
+      } else {
+        kept_.erase(kept->first);
+      }
+    } else if (const auto* slot = std::get_if<Slot>(&change)) {
+      evicted_through_ = *slot;
+    }
+  }
+}
+
+void SessionTable::commit_to(Version version) {
+  for (; committed_ < raw(version); ++committed_) undo_.pop_front();
+}
+
+std::vector<Bytes> SessionTable::snapshot() const {
+  std::vector<Bytes> chunks;
+  auto item = kept_.begin();
+  for (const auto& [caller, session] : sessions_) {
+    Writer write(chunks.emplace_back());
+    write(caller, session.last_used, session.knows_from, session.floor);
+    for (; item != kept_.end() && item->first.first == caller; ++item) {
+      const Kept& kept = item->second;
+      write(
+          StoredRequest{item->first.second, kept.is_piece, kept.answer.status, kept.answer.view()});
+    }
+  }
+  return chunks;
+}
+
+bool SessionTable::restore(ByteView chunk) {
+  Reader read(chunk);
+  Caller caller;
+  Session session;
+  if (!read(caller, session.last_used, session.knows_from, session.floor) ||
+      sessions_.count(caller) != 0 || by_last_use_.count(session.last_used) != 0) {
+    return false;
+  }
+  while (read.remaining() > 0) {
+    StoredRequest stored;
+    if (!read(stored)) return false;
+    const Kept kept{{stored.status, std::make_shared<const Bytes>(stored.bytes.copy())},
+                    stored.is_piece};
+    if (!kept_.emplace(KeptKey{caller, stored.number}, kept).second) return false;
+    account(session, kept) += cost(kept);
+  }
+  exchange(caller, session);
+  return true;
+}
+
+}  // namespace stampede

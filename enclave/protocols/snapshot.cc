@@ -1,0 +1,44 @@
+#include "enclave/protocols/snapshot.h"
+
+namespace stampede {
+
+SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint& point,
+                               const WriteMark& last_write, size_t chunk_bytes)
+    : service_(std::move(service)), chunk_bytes_(chunk_bytes) {
+  STAMPEDE_CHECK(service_->executed() == point.slot);
+  std::vector<Bytes> sessions = service_->sessions().snapshot();
+  header_ = {kSnapshotFormat, point, last_write, service_->sessions().evicted_through(),
+             static_cast<uint32_t>(sessions.size())};
+  leading_chunks_.push_back(encode(header_));
+  for (Bytes& chunk : sessions) leading_chunks_.push_back(std::move(chunk));
+  if (!failed()) reader_ = service_->machine().snapshot();
+}
+
+bool SnapshotSource::next(Bytes& chunk) {
+  if (failed()) return false;
+  if (!leading_chunks_.empty()) {
+    chunk = std::move(leading_chunks_.front());
+    leading_chunks_.pop_front();
+    return true;
+  }
+  chunk.clear();
+  return reader_->next(chunk_bytes_, chunk) && !failed();
+}
+
+bool SnapshotLoader::add(ByteView chunk) {
+  if (chunks_++ == 0) {
+    if (!decode(chunk, header_) || header_.format != kSnapshotFormat) return false;
+    service_->sessions().start_restore(header_.evicted_through);
+    service_->restored_at(header_.point.slot);
+    return true;
+  }
+  if (chunks_ - 1 <= header_.session_chunks) return service_->sessions().restore(chunk);
+  return service_->machine().restore(chunk) && service_->machine().fault() == nullptr;
+}
+
+bool SnapshotLoader::finish() {
+  return chunks_ > header_.session_chunks && service_->machine().finish_restore() &&
+         service_->machine().fault() == nullptr;
+}
+
+}  // namespace stampede

@@ -1,0 +1,99 @@
+#include "enclave/replica.h"
+
+#include "enclave/protocols/ordered/checkpoint.h"
+#include "enclave/protocols/ordered/recovery.h"
+#include "enclave/protocols/ordered/report.h"
+#include "enclave/protocols/ordered/router.h"
+
+namespace stampede {
+
+struct Replica::Parts {
+  Parts(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
+        Observer* observer)
+      : core(config, platform, std::move(factory), observer) {
+    if (config.cluster.durability == Durability::kMemory) return;
+    core.journal.attach(std::make_unique<SealedLog>(config.secrets.disk, core.self.incarnation,
+                                                    platform.disk, platform.random, recovery,
+                                                    config.tuning.disk));
+  }
+
+  bool running() {
+    if (core.known[core.index] != core.self) {
+      core.stopped = "a newer incarnation of this replica has started";
+    } else if (const char* fault = core.service->machine().fault()) {
+      core.stopped = fault;
+    }
+    return core.stopped == nullptr;
+  }
+
+  void start() {
+    started = true;
+    recovery.finish();
+    if (core.config.first_view) views.install_first_view(*core.config.first_view);
+  }
+
+  void serve() {
+    views.step();
+    if (!running()) return;
+    core.shield.flush();
+    checkpoint.step(views.catch_up != nullptr);
+    if (running() && core.service->machine().maintain()) core.clock.wake_now();
+    core.report_install();
+  }
+
+  Core core;
+  Recovery recovery{core};
+  Views views{core};
+  Router router{core, views};
+  Checkpoint checkpoint{core};
+  bool started = false;
+};
+
+Replica::Replica(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
+                 Observer* observer) {
+  STAMPEDE_CHECK(config_error(config) == nullptr);
+  parts_ = std::make_unique<Parts>(config, platform, std::move(factory), observer);
+}
+
+Replica::~Replica() = default;
+
+void Replica::receive(Untrusted packet, Micros now) {
+  Core& core = parts_->core;
+  core.clock.set(now);
+  if (parts_->started && parts_->running()) core.shield.receive(packet, core.now(), parts_->router);
+}
+
+void Replica::complete(const DiskCompletion& completion) {
+  SealedLog* disk = parts_->core.journal.disk();
+  if (disk != nullptr && parts_->running()) disk->complete(completion);
+}
+
+Micros Replica::step(Micros now) {
+  Core& core = parts_->core;
+  SealedLog* disk = core.journal.disk();
+  core.clock.set(now);
+  const auto recovered = [disk] { return disk == nullptr || !disk->recovering(); };
+  if (!parts_->started && recovered()) parts_->start();
+  if (parts_->started && parts_->running()) parts_->serve();
+  if (disk != nullptr && parts_->running()) {
+    const auto progress = [&] {
+      return recovered() ? std::make_tuple(true, disk->durable(), disk->snapshot_state(),
+                                           disk->snapshot_has_room(), disk->error())
+                         : std::tuple<bool, Ticket, SealedLog::SnapshotState, bool, DiskError>();
+    };
+    const auto before = progress();
+    core.clock.wake_at(disk->step(core.now()));
+    if (progress() != before) core.clock.wake_now();
+  }
+  const Micros wake = core.clock.take_wake();
+  if (!parts_->running()) return kNever;
+  return wake <= core.now() ? now : wake;
+}
+
+void Replica::request_snapshot() { parts_->checkpoint.request(); }
+
+ReplicaStatus Replica::status() const {
+  return report(parts_->core, parts_->views, !parts_->started);
+}
+
+}  // namespace stampede

@@ -1,0 +1,174 @@
+#include "enclave/shield/shield.h"
+
+namespace stampede {
+namespace {
+
+using Verdict = IncarnationInbox::Verdict;
+
+Caller caller_of(const Header& header) { return {{}, ClientId{header.sender}, header.context}; }
+
+}  // namespace
+
+Shield::Shield(const ReplicaConfig& config, Member self, Incarnations& known, Network& network,
+               Counters& counters)
+    : config_(config),
+      self_(self),
+      known_(known),
+      counters_(counters),
+      link_{network, config.cluster.group, config.cluster.packet_bytes},
+      stamps_(config.secrets, config.cluster.group),
+      clients_(config, self, link_),
+      relay_(link_, relay_key(config.secrets, self.id, self.incarnation), PacketKind::kRelayed,
+             raw(self.id), ReplicaContext{self.incarnation}.pack(), group_peer()) {
+  for (const Member& peer : known.table()) {
+    const Key key = peer_key(config.secrets, self.id, self.incarnation, peer.id);
+    peers_.push_back(
+        {Outbox(link_, key, PacketKind::kPeer, raw(self.id), {}, replica_peer(peer.id))});
+  }
+}
+
+Outbox& Shield::to_peer(MemberIndex index) {
+  Outbox& outbox = peers_[index].outbox;
+  const Member& peer = known_[index];
+  outbox.set_context(ReplicaContext{self_.incarnation, peer.id, peer.incarnation}.pack());
+  return outbox;
+}
+
+void Shield::relay(ByteView record) {
+  relay_.add_fields(Rest{record});
+  relay_.flush();
+}
+
+void Shield::flush() {
+  clients_.flush();
+  for (PeerChannels& peer : peers_) peer.outbox.flush();
+}
+
+void Shield::receive(Untrusted packet, Micros now, ShieldSink& sink) {
+  counters_.add(Counter::packets_in);
+  if (packet.size() < kHeaderBytes) return counters_.add(Counter::rejected_truncated);
+  if (packet.size() > link_.packet_bytes) return counters_.add(Counter::rejected_oversized);
+  packet_.resize(packet.size());
+  packet.copy_to(packet_.data());
+
+  Header header;
+  if (!header.parse(packet_, link_.group)) return counters_.add(Counter::rejected_foreign);
+  // The sequencer stamps whatever reaches it. Each stamp takes a slot, whatever the kind.
+  if (header.stamp.epoch != Epoch{}) return receive_stamped(header, now, sink);
+  switch (header.kind) {
+    case PacketKind::kPeer:
+      return receive_peer(header, sink);
+    case PacketKind::kDirect:
+      return receive_direct(header, now, sink);
+    case PacketKind::kOrdered:
+    case PacketKind::kRelayed:
+      return counters_.add(Counter::rejected_unstamped);
+    default:
+      return counters_.add(Counter::rejected_foreign);
+  }
+}
+
+void Shield::count(Verdict verdict) {
+  if (verdict == Verdict::kForged) counters_.add(Counter::rejected_forged);
+  if (verdict == Verdict::kReplayed) counters_.add(Counter::rejected_replayed);
+  if (verdict == Verdict::kOldIncarnation) counters_.add(Counter::rejected_old_incarnation);
+}
+
+void Shield::receive_peer(const Header& header, ShieldSink& sink) {
+  const ReplicaId sender{header.sender};
+  const ReplicaContext context = header.replica_context();
+  const auto from = known_.index_of(sender);
+  if (!from || sender == self_.id || context.receiver != self_.id) {
+    return counters_.add(Counter::rejected_foreign);
+  }
+  const Verdict verdict = peers_[*from].direct.open(header, packet_, [&](Incarnation incarnation) {
+    return peer_key(config_.secrets, sender, incarnation, self_.id);
+  });
+  if (verdict != Verdict::kFresh) return count(verdict);
+
+  known_.learn(Member{{}, sender, context.incarnation});
+  known_.learn(Member{{}, self_.id, context.receiver_incarnation});
+  // A packet for an earlier start of this replica may be a replay that the window cannot know.
+  if (context.incarnation != known_[*from].incarnation ||
+      context.receiver_incarnation != self_.incarnation) {
+    return count(Verdict::kOldIncarnation);
+  }
+  sink.on_peer_messages(*from, body());
+}
+
+// A record is the caller and then the request, so the caller moves up against the body.
+ByteView Shield::body_as_record() {
+  uint8_t* start = packet_.data() + kHeaderBytes - kCallerBytes;
+  std::memmove(start, packet_.data() + STAMPEDE_SENDER_OFFSET, kCallerBytes);
+  return ByteView(packet_).sub(kHeaderBytes - kCallerBytes);
+}
+
+ByteView Shield::checked(ByteView record) {
+  Record parsed;
+  if (record.size() > max_record_bytes(link_.packet_bytes) || !decode(record, parsed) ||
+      !parsed.request.valid()) {
+    counters_.add(Counter::rejected_malformed);
+    return {};
+  }
+  if (parsed.request.type != ClientMessage::kProbe) {
+    clients_.set_address({parsed.caller, parsed.request.reply_address});
+  }
+  return record;
+}
+
+void Shield::receive_direct(const Header& header, Micros now, ShieldSink& sink) {
+  const Caller caller = caller_of(header);
+  const auto fresh = clients_.open(caller, header, packet_, now);
+  if (!fresh) return count(Verdict::kForged);
+  if (!*fresh) return count(Verdict::kReplayed);
+  if (!body().empty() && body()[0] >= raw(ClientMessage::kLocate)) {
+    return sink.on_client_messages(caller, body());
+  }
+  const ByteView record = checked(body_as_record());
+  if (!record.empty()) sink.on_direct_request(record);
+}
+
+void Shield::receive_stamped(const Header& header, Micros now, ShieldSink& sink) {
+  // Another epoch's key is derived only for a packet that opens, which outsiders cannot make.
+  const bool expected = stamps_.expects(header.stamp.epoch);
+  if (expected && !stamps_.verify(header, packet_)) {
+    return counters_.add(Counter::rejected_bad_stamp);
+  }
+  Stamped stamped{header.stamp};
+  if (header.kind == PacketKind::kOrdered) {
+    open_ordered(header, now, stamped);
+  } else if (header.kind == PacketKind::kRelayed) {
+    open_relayed(header, stamped);
+  } else {
+    counters_.add(Counter::rejected_foreign);
+  }
+  if (!expected) {
+    if (stamped.record.empty()) return;
+    if (!stamps_.verify(header, packet_)) return counters_.add(Counter::rejected_bad_stamp);
+  }
+  sink.on_stamped(stamped);
+}
+
+void Shield::open_ordered(const Header& header, Micros now, Stamped& stamped) {
+  const auto fresh = clients_.open(caller_of(header), header, packet_, now);
+  if (!fresh) return count(Verdict::kForged);
+  if (!*fresh) count(Verdict::kReplayed);
+  stamped.replayed = !*fresh;
+  stamped.record = checked(body_as_record());
+}
+
+void Shield::open_relayed(const Header& header, Stamped& stamped) {
+  const ReplicaId sender{header.sender};
+  const auto from = known_.index_of(sender);
+  if (!from) return counters_.add(Counter::rejected_foreign);
+  const Verdict verdict = peers_[*from].relayed.open(header, packet_, [&](Incarnation incarnation) {
+    return relay_key(config_.secrets, sender, incarnation);
+  });
+  count(verdict);
+  if (verdict != Verdict::kFresh && verdict != Verdict::kReplayed) return;
+  stamped.replayed = verdict == Verdict::kReplayed;
+  stamped.own = Member{{}, sender, header.replica_context().incarnation} == self_;
+  stamped.record = checked(body());
+}
+
+}  // namespace stampede
