@@ -1,1 +1,238 @@
 #include "host/client/core/client_core.h"
+
+#include "host/client/core/upload.h"
+
+namespace stampede {
+namespace {
+
+// A write names a recent commit, by which replicas tell it from the replay of one that they have
+// forgotten. After this long without news, the client asks the leader for one first.
+constexpr Micros kSeenFreshUs = 1'000'000;
+constexpr Micros kFirstLocateUs = 5'000;
+constexpr Micros kLastLocateUs = 200'000;
+
+Outcome outcome_of(ReplyStatus status) {
+  if (status == ReplyStatus::kRefused) return Outcome::kOverloaded;
+  return status == ReplyStatus::kRolledBack ? Outcome::kRolledBack : Outcome::kUndecided;
+}
+
+}  // namespace
+
+struct ClientCore::Parts final : RequestSink {
+  Parts(ClientConfig settings, Network& network, CompletionSink& sink)
+      : config(std::move(settings)), sink(sink), link(config, network) {
+    status.seen = config.seen;
+  }
+
+  void fail(const Batch& batch, Outcome outcome) {
+    if (outcome == Outcome::kUndecided && batch.access == Access::kRead) {
+      outcome = Outcome::kUnavailable;
+    }
+    for (const Batch::Operation& operation : batch.operations) {
+      sink.complete({operation.tag, outcome});
+    }
+  }
+
+  void deliver(BatchPtr batch, ByteView results, bool fast) {
+    Reader read(results);
+    size_t done = 0;
+    for (uint32_t size = 0; done < batch->operations.size() && read(size); ++done) {
+      const ByteView result = read.raw(size);
+      if (!read.ok()) break;
+      sink.complete({batch->operations[done].tag, Outcome::kOk, fast, result});
+    }
+    if (done == batch->operations.size()) return;
+    // The leader holds too many of this client's replies already.
+    if (done == 0) requests.pacing().lost();
+    batch->drop_first(done);
+    queue.put_back(std::move(batch));
+  }
+
+  BatchPtr end_upload() {
+    if (!upload) return nullptr;
+    requests.cancel(upload->first(), upload->last());
+    BatchPtr batch = upload->take_batch();
+    upload.reset();
+    return batch;
+  }
+
+  void closed(OpenRequest& request, const ReplyAssembly* reply) override {
+    Outcome outcome = Outcome::kUndecided;
+    if (const ReplyHead* head = reply != nullptr && reply->head() ? &*reply->head() : nullptr) {
+      outcome = head->status == ReplyStatus::kOk ? Outcome::kOk : outcome_of(head->status);
+      if (outcome != Outcome::kRolledBack) saw(head->last_write, true);
+    }
+    if (request.type == ClientMessage::kUploadPiece && upload) {
+      if (outcome == Outcome::kOk) return upload->piece_committed();
+      if (outcome == Outcome::kUndecided) outcome = Outcome::kUnavailable;
+    }
+    BatchPtr batch = request.batch ? std::move(request.batch) : end_upload();
+    if (outcome != Outcome::kOk) return fail(*batch, outcome);
+    deliver(std::move(batch), reply->bytes(), request.commit == Commit::kFast);
+  }
+
+  RequestNumber reserved_from() const override { return upload ? upload->first() : next_number; }
+
+  void saw(const WriteMark& mark, bool recent) {
+    if (mark.slot > status.seen.slot) status.seen = mark;
+    if (recent) seen_fresh_until = clock.now() + kSeenFreshUs;
+  }
+
+  void hear_of(const ViewNumber& view, bool sequenced) {
+    if (link.hear_of(view, sequenced, clock.now())) requests.on_new_view();
+  }
+  static bool leads(const Member& sender, const ViewNumber& view) {
+    return sender.id == view.leader && sender.incarnation == view.incarnation;
+  }
+  void on(const Member& sender, const ReplyPiece& piece) {
+    if (!leads(sender, piece.view)) return;
+    if (piece.head) hear_of(piece.view, !piece.head->fast_set.empty());
+    requests.on_piece(piece);
+  }
+  void on(const Member& sender, const Vote& vote) {
+    hear_of(vote.view, true);
+    requests.on_vote(sender.id, vote);
+  }
+  void on(const Member& sender, const Committed& committed) {
+    if (leads(sender, committed.view)) requests.on_committed(committed);
+  }
+  void on(const Member& sender, const ViewInfo& info) {
+    hear_of(info.view, info.sequenced);
+    if (info.committed) saw(*info.committed, info.view == link.view() && leads(sender, info.view));
+  }
+
+  void expire_unsent() {
+    if (upload && !upload->may_have_run() && clock.reached(upload->deadline())) {
+      fail(*end_upload(), Outcome::kUnavailable);
+    }
+    for (const bool large : {false, true}) {
+      while (queue.front(large) != nullptr && clock.reached(queue.front(large)->deadline)) {
+        fail(*queue.pop(large), Outcome::kUnavailable);
+      }
+    }
+  }
+
+  bool may_send(Access access) const {
+    return link.view().round != 0 && (access == Access::kRead || clock.now() < seen_fresh_until);
+  }
+  bool numbers_left(size_t count) const {
+    return raw(next_number) + count - raw(requests.floor()) <= kMaxOpenRequests;
+  }
+  void send(RequestNumber number, OpenRequest request) {
+    request.seen = status.seen;
+    requests.send(number, std::move(request));
+  }
+
+  // False if there was nothing that it could send.
+  bool send_small() {
+    const Batch* front = queue.front(false);
+    if (front == nullptr || !may_send(front->access) || !numbers_left(1)) return false;
+    const auto type = front->access == Access::kRead ? ClientMessage::kRead : ClientMessage::kWrite;
+    const Micros deadline = front->deadline;
+    const RequestNumber number = std::exchange(next_number, RequestNumber{raw(next_number) + 1});
+    send(number, {type, deadline, queue.pop(false)});
+    return true;
+  }
+
+  bool send_large() {
+    if (!may_send(Access::kWrite)) return false;
+    const size_t piece_bytes = max_body_bytes(config.packet_bytes);
+    const Batch* front = queue.front(true);
+    if (!upload && front != nullptr && numbers_left(front->body.size() / piece_bytes + 2)) {
+      upload.emplace(queue.pop(true), next_number, piece_bytes);
+      next_number = RequestNumber{raw(upload->last()) + 1};
+    }
+    if (!upload || !upload->has_next()) return false;
+    auto [number, request] = upload->next();
+    send(number, std::move(request));
+    return true;
+  }
+
+  // Small operations and pieces of a large one take turns.
+  void send_waiting() {
+    for (size_t idle = 0; idle < 2 && requests.has_room(); large_turn = !large_turn) {
+      idle = (large_turn ? send_large() : send_small()) ? 0 : idle + 1;
+    }
+  }
+
+  void locate(bool complaint) { link.send_to_all({config.reply_address, complaint, status.seen}); }
+
+  void locate_if_blocked() {
+    const Batch* front = queue.front(false);
+    const bool large = queue.front(true) != nullptr || (upload && upload->has_next());
+    if ((front == nullptr || may_send(front->access)) && (!large || may_send(Access::kWrite))) {
+      blocked_since = 0;
+      return;
+    }
+    const bool first = blocked_since == 0;
+    if (first) blocked_since = clock.now();
+    if (!first && !clock.reached(next_locate_at)) return;
+    locate(!first);
+    next_locate_at =
+        clock.now() + std::clamp((clock.now() - blocked_since) / 8, kFirstLocateUs, kLastLocateUs);
+    clock.wake_at(next_locate_at);
+  }
+
+  const ClientConfig config;
+  CompletionSink& sink;
+  Clock clock;
+  ClusterLink link;
+  OperationQueue queue{config};
+  OpenRequests requests{config, link, clock, *this};
+  std::optional<Upload> upload;
+  RequestNumber next_number{1};
+  bool large_turn = false;
+  Micros seen_fresh_until = 0;
+  Micros blocked_since = 0;
+  Micros next_locate_at = 0;
+  ClientStatus status;
+};
+
+ClientCore::ClientCore(const ClientConfig& config, Network& network, CompletionSink& sink)
+    : parts_(std::make_unique<Parts>(config, network, sink)) {}
+
+ClientCore::~ClientCore() = default;
+
+Outcome ClientCore::submit(uint64_t tag, Access access, ByteView operation, Micros now) {
+  parts_->clock.set(now);
+  return parts_->queue.push(tag, access, operation, parts_->clock.now());
+}
+
+void ClientCore::receive(ByteView packet, Micros now) {
+  Parts& parts = *parts_;
+  parts.clock.set(now);
+  ++parts.status.packets_received;
+  const auto opened = parts.link.open(packet);
+  parts.status.heard = parts.status.heard || opened.has_value();
+  const bool parsed =
+      opened && MessagesToClient::dispatch(opened->messages, [&](const auto& message) {
+        parts.on(opened->sender, message);
+      });
+  if (!parsed) ++parts.status.packets_rejected;
+}
+
+Micros ClientCore::step(Micros now) {
+  Parts& parts = *parts_;
+  parts.clock.set(now);
+  parts.expire_unsent();
+  if (parts.requests.step()) parts.locate(true);
+  parts.send_waiting();
+  parts.locate_if_blocked();
+  parts.requests.set_timers();
+  for (const bool large : {false, true}) {
+    if (const Batch* front = parts.queue.front(large)) parts.clock.wake_at(front->deadline);
+  }
+  const Micros wake = parts.clock.take_wake();
+  return wake <= parts.clock.now() ? now : wake;
+}
+
+ClientStatus ClientCore::status() const {
+  ClientStatus status = parts_->status;
+  status.view = parts_->link.view();
+  status.sequenced = parts_->link.sequenced();
+  status.packets_sent = parts_->link.packets_sent();
+  status.retries = parts_->requests.retries();
+  return status;
+}
+
+}  // namespace stampede

@@ -1,0 +1,48 @@
+// One large operation on its way: its pieces are requests of their own, and once all of them are
+// committed, one more request runs it.
+#pragma once
+
+#include "host/client/core/open_requests.h"
+
+namespace stampede {
+
+class Upload {
+ public:
+  Upload(BatchPtr batch, RequestNumber first, size_t piece_bytes)
+      : batch_(std::move(batch)),
+        first_(first),
+        piece_bytes_(piece_bytes),
+        pieces_(static_cast<uint32_t>((batch_->body.size() + piece_bytes - 1) / piece_bytes)) {}
+
+  // It takes all the numbers from first() to last().
+  RequestNumber first() const { return first_; }
+  RequestNumber last() const { return RequestNumber{raw(first_) + pieces_}; }
+
+  Micros deadline() const { return batch_->deadline; }
+  bool may_have_run() const { return sent_ > pieces_; }
+  BatchPtr take_batch() { return std::move(batch_); }
+
+  void piece_committed() { ++committed_; }
+
+  bool has_next() const { return sent_ < pieces_ || (sent_ == pieces_ && committed_ == pieces_); }
+  std::pair<RequestNumber, OpenRequest> next() {
+    OpenRequest request{ClientMessage::kUploadPiece, batch_->deadline};
+    if (sent_ < pieces_) {
+      request.body = ByteView(batch_->body).sub(sent_ * piece_bytes_, piece_bytes_).copy();
+    } else {
+      request.type = ClientMessage::kUploadRun;
+      request.body = encode(UploadRun{first_, pieces_});
+    }
+    return {RequestNumber{raw(first_) + sent_++}, std::move(request)};
+  }
+
+ private:
+  BatchPtr batch_;
+  RequestNumber first_;
+  size_t piece_bytes_;
+  uint32_t pieces_;
+  uint32_t sent_ = 0;
+  uint32_t committed_ = 0;
+};
+
+}  // namespace stampede
