@@ -1,1 +1,24 @@
 add_subdirectory(core)
+
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_library(stampede_client STATIC
+  client.cc connection.cc kv_client.cc mailbox.cc options.cc seen_file.cc)
+target_link_libraries(stampede_client
+  PUBLIC stampede_client_core stampede_transport Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_library(stampede_workload STATIC cli/workload.cc)
+
+add_executable(stampede-client
+  cli/bench.cc cli/bench_report.cc cli/cpu_clocks.cc cli/history.cc cli/key_commands.cc cli/main.cc)
+target_link_libraries(stampede-client
+  PRIVATE stampede_client stampede_workload CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(stampede-client-example example.cc)
+target_link_libraries(stampede-client-example PRIVATE stampede_client)
+
+# These run once in a process, and their libraries take long to optimize.
+set_source_files_properties(options.cc example.cc cli/main.cc cli/bench_report.cc
+  PROPERTIES COMPILE_OPTIONS -O0)

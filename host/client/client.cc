@@ -1,0 +1,159 @@
+#include "host/client/client.h"
+
+#include <atomic>
+#include <thread>
+
+#include "host/client/connection.h"
+#include "host/client/mailbox.h"
+
+namespace stampede {
+
+class Client::Engine : private CompletionSink {
+ public:
+  Engine(const ClientOptions& options, Driver driver)
+      : connection_(options, *this),
+        mailbox_(options.core.max_queued_operations, options.core.max_queued_bytes) {
+    connection_.watch(mailbox_.fd());
+    if (driver == Driver::kOwnThread) thread_ = std::thread([this] { run(); });
+  }
+
+  void close() {
+    const Error reason{Cause::kClosed, Effect::kNone, "the client was closed"};
+    stopping_ = true;
+    mailbox_.close(reason);
+    if (thread_.joinable()) thread_.join();
+    fail_all(reason);
+  }
+
+  void submit(Submission submission) {
+    if (connection_.forked()) {
+      return submission.done(Error{Cause::kClosed, Effect::kNone,
+                                   "this client belongs to the parent process: make a new one"});
+    }
+    if (std::optional<Error> refusal = mailbox_.push(submission)) submission.done(*refusal);
+  }
+
+  Micros poll(Micros max_wait_us) {
+    if (connection_.forked()) return kNever;
+    const Micros now = monotonic_us();
+    connection_.wait(std::min(deadline_, now + std::min(max_wait_us, kNever - now)));
+    mailbox_.wake_up();
+    connection_.receive();
+    start_submitted();
+    deadline_ = connection_.send();
+    if (!mailbox_.may_sleep()) deadline_ = 0;
+    return deadline_ == kNever ? kNever : deadline_ - std::min(deadline_, connection_.now());
+  }
+
+  const Connection& connection() const { return connection_; }
+
+ private:
+  struct Open {
+    Access access{};
+    Callback done;  // Empty in a free entry.
+  };
+
+  void run() {
+    try {
+      while (!stopping_) poll(kNever);
+    } catch (const std::system_error& error) {
+      const Error reason{Cause::kClosed, Effect::kNone,
+                         std::string("the client failed: ") + error.what()};
+      mailbox_.close(reason);
+      fail_all(reason);
+    }
+  }
+
+  void start_submitted() {
+    mailbox_.take(batch_);
+    for (Submission& submission : batch_) {
+      if (free_tags_.empty()) {
+        free_tags_.push_back(open_.size());
+        open_.emplace_back();
+      }
+      const uint64_t tag = free_tags_.back();
+      free_tags_.pop_back();
+      open_[tag] = {submission.access, std::move(submission.done)};
+      const Outcome outcome = connection_.submit(tag, submission.access, submission.operation);
+      if (outcome != Outcome::kOk) complete({tag, outcome});
+    }
+    batch_.clear();
+  }
+
+  void complete(const Completion& completion) override {
+    const Open open = std::exchange(open_[completion.tag], {});
+    free_tags_.push_back(completion.tag);
+    if (completion.outcome == Outcome::kOk) return open.done(completion.result);
+    open.done(explain(completion.outcome, open.access, connection_.status()));
+  }
+
+  void fail_all(const Error& reason) {
+    const Error undecided{reason.cause, Effect::kUndecided,
+                          "the write is undecided: " + reason.message};
+    for (const Open& open : std::exchange(open_, {})) {
+      if (open.done) open.done(open.access == Access::kWrite ? undecided : reason);
+    }
+    mailbox_.take(batch_);
+    for (const Submission& unsent : std::exchange(batch_, {})) unsent.done(reason);
+  }
+
+  Connection connection_;
+  Mailbox mailbox_;
+  std::atomic<bool> stopping_{false};
+
+  // Only the driver touches these.
+  std::vector<Open> open_;  // By tag.
+  std::vector<uint64_t> free_tags_;
+  std::vector<Submission> batch_;
+  Micros deadline_ = 0;
+
+  std::thread thread_;
+};
+
+Client::Client(const ClientOptions& options, Driver driver)
+    : engine_(std::make_unique<Engine>(options, driver)) {}
+
+Client::~Client() {
+  if (engine_->connection().forked()) {
+    // The thread is gone, and may have left any member locked or half changed.
+    static_cast<void>(engine_.release());
+    return;
+  }
+  engine_->close();
+}
+
+void Client::submit(Access access, Bytes operation, Callback done) {
+  engine_->submit({access, std::move(operation), std::move(done)});
+}
+
+Micros Client::poll(Micros max_wait_us) { return engine_->poll(max_wait_us); }
+
+int Client::fd() const { return engine_->connection().fd(); }
+
+Error explain(Outcome outcome, Access access, const ClientStatus& status) {
+  STAMPEDE_CHECK(outcome != Outcome::kOk);
+  Error error;
+  if (outcome == Outcome::kTooLarge) {
+    error = {Cause::kTooLarge, Effect::kNone, "the request is too large: the limit is 1.5 MiB"};
+  } else if (outcome == Outcome::kOverloaded) {
+    error = {Cause::kOverloaded, Effect::kNone, "too many operations are waiting in this client"};
+  } else if (outcome == Outcome::kRolledBack) {
+    error = {Cause::kRolledBack, Effect::kNone,
+             "rollback detected: the cluster lacks a write that this client saw committed"};
+  } else if (!status.heard) {
+    error = {Cause::kNoAnswer, Effect::kNone,
+             "no replica answered: the cluster is down or out of reach, or the key is wrong"};
+  } else {
+    error = {Cause::kUnavailable, Effect::kNone,
+             "the cluster gave no result in time; `stampede status` says what it waits for"};
+  }
+  if (access == Access::kWrite) {
+    const bool undecided = outcome == Outcome::kUndecided || outcome == Outcome::kRolledBack;
+    if (undecided) error.effect = Effect::kUndecided;
+    error.message +=
+        undecided ? " (the write is undecided: it may have happened)" : " (nothing was written)";
+  }
+  return error;
+}
+
+}  // namespace stampede

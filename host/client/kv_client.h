@@ -1,0 +1,87 @@
+// The key-value store's client. The rules of client.h on threads, callbacks and fork() apply.
+//
+// Each operation takes a callback as its last argument, or else returns a future. Its arguments are
+// copied before it returns.
+#pragma once
+
+#include <future>
+
+#include "enclave/wire/kv.h"
+#include "host/client/client.h"
+
+namespace stampede {
+
+struct KvEntry {
+  std::string key;
+  std::string value;
+  kv::Revision create_revision = 0;
+  kv::Revision mod_revision = 0;
+  int64_t version = 0;
+};
+
+struct KvReply {
+  kv::Revision revision = 0;     // The store's, after the operation.
+  std::vector<KvEntry> entries;  // What a read found, or what `previous` asked for.
+  int64_t count = 0;             // Keys in a range before its limit, or keys deleted.
+  bool more = false;             // A range's limit left some out.
+  bool succeeded = false;        // A transaction's comparisons held.
+  std::vector<KvReply> replies;  // One for each operation of the branch that a transaction took.
+  std::string resume_key;        // Where a partial delete stopped. Empty if it finished.
+};
+
+class KvClient {
+ public:
+  using Callback = std::function<void(Result<KvReply>)>;
+  using Future = std::future<Result<KvReply>>;
+
+  explicit KvClient(const ClientOptions& options, Driver driver = Driver::kOwnThread)
+      : client_(options, driver) {}
+
+  // An answer of many pages is put together first, all of it from one revision.
+  void execute(const kv::Operation& operation, Callback done);
+  Future execute(const kv::Operation& operation);
+
+  template <class... Done>
+  auto get(std::string_view key, Done... done) {
+    return execute(kv::Range{ByteView(key)}, std::move(done)...);
+  }
+  template <class... Done>
+  auto put(std::string_view key, std::string_view value, Done... done) {
+    return execute(kv::Put{ByteView(key), ByteView(value)}, std::move(done)...);
+  }
+  template <class... Done>
+  auto del(std::string_view key, Done... done) {
+    return execute(kv::DeleteRange{ByteView(key)}, std::move(done)...);
+  }
+  // The keys in [begin, end).
+  template <class... Done>
+  auto range(std::string_view begin, std::string_view end, Done... done) {
+    return execute(kv::Range{ByteView(begin), ByteView(end)}, std::move(done)...);
+  }
+  template <class... Done>
+  auto txn(kv::Txn transaction, Done... done) {
+    return execute(std::move(transaction), std::move(done)...);
+  }
+  template <class... Done>
+  auto compact(kv::Revision revision, Done... done) {
+    return execute(kv::Compact{revision}, std::move(done)...);
+  }
+
+  // Reads every key that starts with `prefix`, in order and from one revision, holding one page in
+  // memory at a time. `on_page` is called until it gets an error or a page without `more`.
+  void scan(std::string_view prefix, bool keys_only, Callback on_page);
+
+  // For Driver::kCaller: see Client.
+  Micros poll(Micros max_wait_us = 0) { return client_.poll(max_wait_us); }
+  int fd() const { return client_.fd(); }
+  // Polls until `future` is ready.
+  Result<KvReply> poll_until(Future future);
+
+ private:
+  Client client_;
+};
+
+// What the store's refusal means to the user.
+Error explain(kv::Error error);
+
+}  // namespace stampede
