@@ -1,0 +1,178 @@
+"""The command line. Tables go to standard output, and progress to standard error."""
+
+import itertools
+import json
+import os
+import platform
+import signal
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from bench import resilience
+from bench.compare import ETCD, ROWS, Comparison, table
+from bench.running import Figures, say
+from bench.stampede_cluster import SETUPS, StampedeCluster, stampede_cluster
+from stampede.errors import StampedeError
+
+DEFAULT_ROWS = ("ycsb-b", "write", "lone-read", "lone-write")
+DEFAULT_CONTENDERS = (
+    ETCD,
+    *(f"{path}-{mode}" for mode in ("disk", "memory") for path in ("xdp", "host-only", "software")),
+)
+COUNT = click.IntRange(min=1)
+SECONDS = click.FloatRange(min=0.1)
+WORKLOADS = click.Choice([*"abcdef", "write"])
+
+
+def cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.3f}" if value < 10 else f"{value:,.1f}"
+    return f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value)
+
+
+def print_table(lines: Sequence[Mapping[str, object]]) -> None:
+    rows = [list(lines[0]), *([cell(value) for value in line.values()] for line in lines)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.rjust, row, widths)))
+
+
+@dataclass
+class Run:
+    disk: Path
+    output: IO[str] | None
+    setting: Figures = field(default_factory=dict)
+
+    @contextmanager
+    def cluster(self, setup: str) -> Iterator[StampedeCluster]:
+        with stampede_cluster(self.disk, setup) as cluster:
+            self.setting = {"setup": setup, "tee": cluster.status()["tee"]}
+            yield cluster
+
+    def finish(self, results: object, *tables: Sequence[Mapping[str, object]]) -> None:
+        setting = {"cores": len(os.sched_getaffinity(0)), "kernel": platform.release()}
+        setting |= self.setting
+        click.echo(", ".join(f"{name}: {value}" for name, value in setting.items()))
+        for lines in tables:
+            print_table(lines)
+        if self.output:
+            json.dump({"version": 1, **setting, "results": results}, self.output, indent=1)
+
+
+@click.group(context_settings={"show_default": True})
+@click.option(
+    "--disk",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path(__file__).parents[1] / "build/bench",
+    help="Where the clusters keep their data.",
+)
+@click.option("--json", "output", type=click.File("w"), help="Also write every figure here.")
+@click.pass_context
+def main(context: click.Context, disk: Path, output: IO[str] | None) -> None:
+    """Measures clusters that it starts on this machine, and removes afterwards."""
+    context.obj = Run(disk, output)
+
+
+@main.command()
+@click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, default=DEFAULT_ROWS)
+@click.option(
+    "--contender",
+    "contenders",
+    type=click.Choice([ETCD, *SETUPS]),
+    multiple=True,
+    default=DEFAULT_CONTENDERS,
+)
+@click.option("--rounds", type=COUNT, default=3)
+@click.option("--seconds", type=SECONDS, default=5)
+@click.option("--keys", type=COUNT, default=10_000)
+@click.option("--value-size", type=COUNT, default=256)
+@click.option("--sweep/--no-sweep", default=True, help="Run etcd at its best concurrency.")
+@click.pass_obj
+def compare(run: Run, /, **options: Any) -> None:
+    """Stampede against a three-member etcd."""
+    report = Comparison(run.disk, **options).run()
+    run.finish(report, table(report))
+
+
+setup_option = click.option("--setup", type=click.Choice(list(SETUPS)), default="xdp-disk")
+workload_option = click.option("--workload", type=WORKLOADS, default="a")
+
+
+@main.command()
+@setup_option
+@workload_option
+@click.option(
+    "--kill", type=click.Choice(resilience.VICTIMS), multiple=True, default=resilience.VICTIMS
+)
+@click.option("--rounds", type=COUNT, default=3)
+@click.pass_obj
+def failover(run: Run, setup: str, workload: str, kill: Sequence[str], rounds: int) -> None:
+    """The stall when a part is killed, with the control plane up and down."""
+    victims = [name for name in kill if name != "sequencer" or "none" not in SETUPS[setup]]
+    if not victims:
+        raise click.UsageError(f"{setup} has no sequencer to kill")
+    results = []
+    for victim, up, _ in itertools.product(victims, (True, False), range(rounds)):
+        with run.cluster(setup) as cluster:
+            results.append(resilience.failover(cluster, victim, up, workload))
+        say(f"{victim}: {results[-1]['longest_stall_ms']:.0f} ms")
+    run.finish(results, results)
+
+
+@main.command()
+@setup_option
+@workload_option
+@click.option("--seconds", type=SECONDS, default=600)
+@click.option("--samples", type=COUNT, default=30)
+@click.pass_obj
+def endurance(run: Run, setup: str, workload: str, seconds: float, samples: int) -> None:
+    """Memory, disk use and outages under a long full load."""
+    with run.cluster(setup) as cluster:
+        results = resilience.endurance(cluster, seconds, samples, workload)
+    totals = ("ops_per_s", "p99_us", "errors", "longest_stall_ms", "outages_of_100_ms")
+    run.finish(results, results["samples"], [{name: results[name] for name in totals}])
+
+
+@main.command()
+@setup_option
+@workload_option
+@click.option("--seconds", type=SECONDS, default=10)
+@click.option(
+    "--factor",
+    type=click.FloatRange(min=0.01),
+    multiple=True,
+    default=(0.5, 1, 1.25, 2),
+    help="Offer this many times the best rate so far.",
+)
+@click.pass_obj
+def overload(run: Run, setup: str, workload: str, seconds: float, factor: Sequence[float]) -> None:
+    """Throughput when more is offered than can be served."""
+    with run.cluster(setup) as cluster:
+        results = resilience.overload(cluster, seconds, factor, workload)
+    run.finish(results, results)
+
+
+@main.command()
+@setup_option
+@workload_option
+@click.option("--keys", type=COUNT, default=1_000_000)
+@click.pass_obj
+def catch_up(run: Run, setup: str, workload: str, keys: int) -> None:
+    """The time for an emptied replica to catch up under load."""
+    with run.cluster(setup) as cluster:
+        results = resilience.catch_up(cluster, keys, workload)
+    run.finish(results, [results])
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that clusters are taken down.
+    try:
+        main()
+    except StampedeError as error:
+        sys.exit(f"bench: {error}")
