@@ -14,6 +14,7 @@ FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \
 	-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
 sources = $(shell find . -path ./build -prune -o -type f \( $(1) \) -print)
+targets = $$(ninja -C $(1) -t targets all | sed -n 's/^\($(2)\):.*/\1/p')
 C_SOURCES = $(call sources,-name '*.c' -o -name '*.cc' -o -name '*.h')
 GO_SOURCES = $(call sources,-name '*.go')
 
@@ -29,7 +30,7 @@ endif
 	everything sanitized unit-test sanitized-test simulate model-check system-test
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
-	ninja -C build $(PROGRAMS) $$(ninja -C build -t targets all | grep -o '^stampede-enclave-signed')
+	ninja -C build $(PROGRAMS) $(call targets,build,stampede-enclave-signed\|stampede-verify-sgx)
 
 demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
 	@$(VENV)/python scripts/demo.py
@@ -87,8 +88,7 @@ everything: tools all
 
 sanitized: test-packages
 	$(CMAKE) -B $(SANITIZED) -DSTAMPEDE_SANITIZE=ON -DSTAMPEDE_FUZZ=ON
-	ninja -C $(SANITIZED) $$(ninja -C $(SANITIZED) -t targets all | grep -o '^test-[a-z_-]*') \
-		fuzzers stampede-sim
+	ninja -C $(SANITIZED) $(call targets,$(SANITIZED),test-[a-z_-]*) fuzzers stampede-sim
 
 packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -104,7 +104,8 @@ build/build.ninja: | packages
 # Mininet lives in the system's Python, so the virtualenv is built on that one and sees its packages.
 build/bin/stampede: pyproject.toml | packages
 	/usr/bin/python3 -m venv --system-site-packages build/venv
-	$(VENV)/python -m pip install -q --disable-pip-version-check -e .
+	$(VENV)/python -m pip install -q --disable-pip-version-check -e \
+		'.$(if $(shell command -v simple_switch_grpc),[p4])'
 	mkdir -p build/bin
 	ln -sf ../venv/bin/stampede $@
 	touch $@

@@ -14,3 +14,13 @@ def find_program(name: str) -> Path:
         if (directory / name).is_file():
             return (directory / name).absolute()
     raise StampedeError(f"{name} is not built: run `make`")
+
+
+def find_enclave_image() -> Path:
+    try:
+        return find_program("stampede-enclave.signed")
+    except StampedeError:
+        raise StampedeError(
+            "--tee openenclave needs the Open Enclave SDK: install it in /opt/openenclave "
+            "(https://github.com/openenclave/openenclave), then run `make clean all`"
+        ) from None

@@ -24,6 +24,7 @@ class Replication:
     durability: Durability = "disk"
     early_ackers: int = 0
     sync_schedule: Schedule = "round-robin"
+    heap_bytes: int | None = None  # The enclave heap that the store's bounds are cut to, if any.
 
     @property
     def replicas(self) -> int:

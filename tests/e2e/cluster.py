@@ -13,7 +13,7 @@ from stampede.dev.options import is_privileged
 from stampede.dev.processes import ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.programs import find_program
+from stampede.programs import find_enclave_image
 
 STAMPEDE = str(Path(sys.executable).with_name("stampede"))
 BACKENDS = {
@@ -35,7 +35,7 @@ def why_unavailable(backend):
         return "p4c and bmv2 are not installed"
     if backend == "openenclave":
         try:
-            find_program("stampede-enclave.signed")
+            find_enclave_image()
         except StampedeError:
             return "the Open Enclave SDK is not installed"
     return None

@@ -49,3 +49,21 @@ def new_cluster(cluster_at, tmp_path_factory):
         return cluster
 
     return start
+
+
+@pytest.fixture(scope="module")
+def shared_clusters():
+    clusters = {}
+    yield clusters
+    for cluster in clusters.values():
+        take_down(cluster)
+
+
+@pytest.fixture
+def shared(shared_clusters, backend, tmp_path_factory):
+    """One cluster for each back end, for all the tests of a file. They must leave it healthy."""
+    options = backend_options(backend)
+    if backend not in shared_clusters:
+        shared_clusters[backend] = Cluster(tmp_path_factory.mktemp("shared"))
+        shared_clusters[backend].up(*options)
+    return shared_clusters[backend]

@@ -64,20 +64,13 @@ class Emulation:
             inner, outer = wire_interfaces(host)
             self._connect(host, HOST_INTERFACE, WIRE, inner, addr1=address.mac)
             self._connect(WIRE, outer, switch, host)
-            self._accept_redirects(WIRE, inner)
-            self._accept_redirects(WIRE, outer)
         else:
             self._connect(host, HOST_INTERFACE, switch, host, addr1=address.mac)
-        if plan.impaired or not plan.offloads:
+        if plan.impaired or not plan.aggregates:
             # The wire and bmv2 must see single packets, not the aggregates that GSO makes.
             self._setup[host].append(f"ip link set {HOST_INTERFACE} gso_max_segs 1")
             self._setup[switch].append(f"ip link set {host} gso_max_segs 1")
-        if not plan.offloads:
-            self._setup[host].append(f"ethtool -K {HOST_INTERFACE} tx off")
         self._add_address(host, HOST_INTERFACE, address.ip)
-        self._accept_redirects(host, HOST_INTERFACE)
-        if address == plan.group:
-            self._accept_redirects(switch, host)
         self._add_port(switch, host, [address.mac])
 
     def _add_trunk(self, link: Link) -> None:
@@ -85,8 +78,6 @@ class Emulation:
         for switch, other in ((link.switch, link.node), (link.node, link.switch)):
             if switch in self._plan.switches:
                 self._add_port(switch, other, self._macs_on(other), floods=link.floods)
-        if link.floods:
-            self._accept_redirects(link.switch, link.node)
 
     def _macs_on(self, switch: str) -> list[str]:
         hosts = self._plan.hosts
@@ -101,12 +92,26 @@ class Emulation:
             *(f"bridge fdb add {mac} dev {port} master static" for mac in macs),
         ]
 
-    def _accept_redirects(self, node: str, interface: str) -> None:
-        """Without GRO, a veth silently drops the frames that XDP redirects to it."""
-        self._setup[node].append(f"ethtool -K {interface} gro on")
-
     def _connect(self, node: str, end: str, peer: str, peer_end: str, **options: str) -> None:
         self._net.addLink(node, peer, intfName1=end, intfName2=peer_end, **options)
+        ends = ((node, end), (peer, peer_end))
+        for here, there in (ends, ends[::-1]):
+            if self._runs_xdp(*there) or (self._runs_xdp(*here) and here[0] in self._plan.switches):
+                self._turn_on_gro(*here)
+
+    def _runs_xdp(self, node: str, interface: str) -> bool:
+        return self._plan.redirects and any(
+            site.node == node and interface in site.interfaces for site in self._plan.sites.values()
+        )
+
+    def _turn_on_gro(self, node: str, interface: str) -> None:
+        """Without GRO, a veth silently drops the frames that XDP redirects to it.
+
+        XDP also splits every batch of datagrams, and a bridge is three times faster if they are
+        joined again before it.
+        """
+        coalesce = "on" if node in self._plan.switches else "off"
+        self._setup[node].append(f"ethtool -K {interface} gro on rx-udp-gro-forwarding {coalesce}")
 
     def _run_setup(self) -> None:
         for node, commands in self._setup.items():

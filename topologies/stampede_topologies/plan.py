@@ -40,7 +40,8 @@ class Plan:
     group_switch: str | None = None  # The bridge that owns the group's address, if one does.
     links: tuple[Link, ...] = ()
     impaired: bool = False  # Hosts' links pass through WIRE.
-    offloads: bool = True  # Off for a switch that reads frames through a packet socket.
+    redirects: bool = False  # The sequencer is an XDP program.
+    aggregates: bool = True  # Off for a sequencer that reads frames through a packet socket.
 
     @property
     def on_loopback(self) -> bool:

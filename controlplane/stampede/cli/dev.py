@@ -29,24 +29,26 @@ def _a_number(_context: click.Context, _parameter: click.Parameter, value: float
 
 
 def replication_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Those that are fixed when a cluster is made."""
+    """Those that matter when a cluster is made."""
     options = [
         click.option("--replicas", type=click.IntRange(1, MAX_REPLICAS), help="3 unless told."),
         click.option(
             "--max-rolled-back",
             type=click.IntRange(0, MAX_REPLICAS - 1),
             metavar="M",
-            help="How many hosts may lose or roll back their disks with no acknowledged write lost. "
-            "F crashes are survived, where replicas = max(M, F) + F + 1. M = F unless told.",
+            help="How many hosts may lose or roll back their disks with no acknowledged write "
+            "lost. F crashes are survived, where replicas = max(M, F) + F + 1. M = F unless told.",
         ),
         click.option(
             "--early-acks",
             type=click.IntRange(0, MAX_REPLICAS - 1),
             metavar="K",
-            help="For each write, K replicas acknowledge before their disks do. This hides a slow disk, "
-            "and spends K of M: after a power loss, only M - K more hosts may have lost state.",
+            help="For each write, K replicas acknowledge before their disks do. That hides a "
+            "slow disk, and spends K of M: after a power loss only M - K more hosts may have lost "
+            "state.",
         ),
         _choice("--sync-schedule", Schedule, "Whose turn it is to acknowledge early."),
+        _choice("--tee", Tee, "A simulated enclave protects nothing from this machine's root."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -78,7 +80,6 @@ def dev() -> None:
 @_choice("--topology", Topology, "Without root's privileges the default is loopback.")
 @click.option("--transport", type=click.Choice(["udp"]), expose_value=False)
 @click.option("--protocol", type=click.Choice(["ordered"]), expose_value=False)
-@_choice("--tee", Tee, "A simulated enclave protects nothing from this machine's root.")
 @_choice("--durability", Durability, "With memory, nothing survives `dev down`.")
 @click.option(
     "--loss",

@@ -14,14 +14,13 @@ from stampede import attestation
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.keys import Keyring
-from stampede.programs import find_program
+from stampede.programs import find_enclave_image, find_program
 from stampede.spec import ClusterSpec
 from stampede.state import Admission, State
 from stampede.unix_socket import read_line, short_path
 
 HANDSHAKE_SECONDS = 30
 MAX_HANDSHAKES = 32
-TRUSTED_IMAGES = {"simulated": "stampede-replica", "openenclave": "stampede-enclave.signed"}
 
 log = logging.getLogger(__name__)
 
@@ -81,16 +80,19 @@ class Provisioner:
 
     def _policy(self) -> attestation.Policy:
         """The code that is installed beside us now, so that a dev cluster survives a rebuild."""
-        image = find_program(TRUSTED_IMAGES[self._spec.tee])
-        return attestation.Policy(
-            allow_simulated=self._spec.dev,
-            measurements=frozenset({attestation.simulated_measurement(image)}),
-        )
+        if self._spec.tee == "openenclave":
+            image = find_enclave_image()
+            on_hardware = {attestation.read_signed_image(image).measurement}
+        else:
+            image, on_hardware = find_program("stampede-replica"), set()
+        measurements = frozenset({attestation.simulated_measurement(image), *on_hardware})
+        return attestation.Policy(allow_simulated=self._spec.dev, measurements=measurements)
 
     def _provision(
         self, replica: int, admission: Admission, keyring: Keyring
     ) -> attestation.Provision:
         replication = self._spec.replication
+        store = attestation.StoreSettings
         schedule = replication.sync_schedule.upper().replace("-", "_")
         return attestation.Provision(
             cluster=attestation.ClusterSettings(
@@ -107,6 +109,7 @@ class Provisioner:
             members=tuple(attestation.Member(*entry) for entry in admission.incarnations.items()),
             first_view=admission.first_view,
             witnessed=admission.cluster.witness,
+            store=store.for_heap(replication.heap_bytes) if replication.heap_bytes else store(),
         )
 
 

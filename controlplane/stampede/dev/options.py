@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stampede.errors import StampedeError
+from stampede.programs import find_enclave_image
 from stampede.spec import Durability, Replication, Schedule, Tee, crash_bound
 
 SequencerKind = Literal["xdp", "bmv2", "software", "none"]
@@ -39,6 +40,7 @@ class DevOptions:
     topology: Topology | None = None
     loss: float = 0
     delay: int = 0
+    heap_bytes: int | None = None  # Not asked for: see founding().
 
     def updated(self, given: dict[str, Any]) -> "DevOptions":
         options = replace(self, **given)
@@ -69,7 +71,17 @@ class DevOptions:
                 "that it is taken out of"
             )
         crashed = crash_bound(self.replicas, bound)
-        return Replication(crashed, bound, self.durability, self.early_acks, self.sync_schedule)
+        return Replication(
+            crashed, bound, self.durability, self.early_acks, self.sync_schedule, self.heap_bytes
+        )
+
+    def founding(self) -> "DevOptions":
+        """For a new cluster. The store's bounds decide results, so they outlive this build."""
+        if self.tee != "openenclave":
+            return replace(self, heap_bytes=None)
+        from stampede.attestation import read_signed_image
+
+        return replace(self, heap_bytes=read_signed_image(find_enclave_image()).heap_bytes)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ def make_plan(options: DevOptions, backend: Backend) -> Plan:
     return replace(
         plan,
         impaired=options.impaired,
-        offloads=backend.sequencer != "bmv2",
+        redirects=backend.sequencer == "xdp",
+        aggregates=backend.sequencer != "bmv2",
         sites={} if backend.sequencer == "none" else plan.sites,
     )
 

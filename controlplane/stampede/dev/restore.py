@@ -21,7 +21,7 @@ def restore(
     """Also says whether the cluster was up. It stops only once the whole backup has been read."""
     cluster = DevCluster(directory)
     if not directory.dev_options.exists():
-        _found(cluster, source, root_key, DevOptions().updated(given))
+        _found(cluster, source, root_key, DevOptions().updated(given).founding())
     with cluster.locked(), State(directory) as state:
         options = cluster.options()
         if options.durability == "memory":
@@ -30,7 +30,8 @@ def restore(
             raise StampedeError(
                 "this cluster has another root key: restore into an empty directory"
             )
-        if options.updated(given).replication() != options.replication():
+        asked = options.updated(given)
+        if (asked.replication(), asked.tee) != (options.replication(), options.tee):
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
         with stage_restore(directory, successor, sorted(state.hosts()), source) as staged:

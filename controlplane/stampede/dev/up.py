@@ -100,6 +100,13 @@ def _start_afresh(
     keep = previous is not None and used and previous.durability == "disk"
     if previous and keep:
         _require_same(previous.replication(), options.replication())
+        if options.tee == "openenclave" and options.heap_bytes is None:
+            raise StampedeError(
+                "this cluster's store was not sized for an enclave's heap: "
+                "`backup` it, and `restore --tee openenclave` into an empty directory"
+            )
+    else:
+        options = options.founding()
     plan = make_plan(options, backend)
     spec = make_spec(directory, options, backend.sequencer, plan)
     parts = make_parts(directory, options, spec, plan)
@@ -114,7 +121,7 @@ def _start_afresh(
     if not keep:
         bundles.found_cluster(directory, options.replicas)
     write_json(directory.spec, spec)
-    for path in (directory.run, directory.logs):
+    for path in (directory.run, directory.logs, *(directory.replica(r.id) for r in spec.replicas)):
         path.mkdir(mode=0o700, exist_ok=True)
     write_json(directory.network, Network(1, plan, {}), durable=False)
     with State(directory) as state:

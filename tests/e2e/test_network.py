@@ -1,0 +1,121 @@
+"""Loss, delay, and switches and machines that several clusters share."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from stampede import bundles
+from stampede.files import write_json
+from stampede.spec import load_spec
+from stampede.state import State
+
+
+def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
+    cluster = new_cluster(backend, "--loss", 1)
+    writes = 1500
+    cluster.run("bench", "--keys", writes, "--batch", 1, "--clients", 32, "--seconds", 0)
+    status = cluster.converged()
+
+    counters = [replica["counters"] for replica in status["replicas"].values()]
+    straight = [c for c in counters if not c["entries_undone"] and not c["snapshots_received"]]
+    assert {each["operations_applied"] for each in straight} == {writes}
+    listing = cluster.run("get", "--timeout", 60, "--prefix", "--keys-only", "user").stdout
+    assert len(set(listing.split())) == writes
+    if backend != "none":
+        assert sum(each["gaps_queried"] + each["entries_requested"] for each in counters) > 0
+
+
+@pytest.mark.backends("xdp-star", "xdp-one-nic")
+def test_delay_and_loss_show_in_a_ping(new_cluster, backend):
+    cluster = new_cluster(backend, "--delay", 2000, "--loss", 3)
+    ping = ["ping", "-q", "-c", 200, "-i", 0.002, "-W", 1, cluster.plan().hosts["replica-0"].ip]
+    said = cluster.run("dev", "shell", "client", *ping).stdout.decode()
+    assert float(re.search(r"= ([\d.]+)/", said)[1]) >= 4.0
+    assert 100 < int(re.search(r"(\d+) received", said)[1]) < 200
+    assert cluster.bench("--keys", 10, "--warmup", 0, "--seconds", 0.2)["p50_us"] >= 4000
+
+
+def second_group(first, second):
+    """Starts another cluster, as group 2, on the hosts and the sequencer of the first."""
+    directory, spec = second.directory, load_spec(first.directory)
+
+    def moved(address):
+        return address.replace(":7000", ":7002")
+
+    (sequencer,) = spec.sequencers
+    members = tuple(replace(member, port=7002) for member in sequencer.members)
+    spec = replace(
+        spec,
+        group=2,
+        replicas=tuple(
+            replace(each, address=moved(each.address), listen=moved(each.listen))
+            for each in spec.replicas
+        ),
+        sequencers=(replace(sequencer, members=members),),
+    )
+    directory.run.mkdir()
+    directory.logs.mkdir()
+    shutil.copy(first.directory.dev_options, directory.path)
+    for path in (first.directory.network, *first.directory.run.glob("node-*.pid")):
+        shutil.copy(path, directory.run)
+    write_json(directory.spec, spec)
+    bundles.found_cluster(directory, len(spec.replicas))
+    with State(directory) as state:
+        bundles.write_replica_configs(directory, spec, state.keyring())
+        bundles.write_client_bundle(directory, spec, state.keyring())
+    second.start("controlplane", *second.replicas)
+    second.wait_serving("sequenced")
+
+
+@pytest.mark.backends("xdp-star", "xdp-one-nic")
+def test_two_groups_with_senders_on_two_cpus_need_no_noop(
+    new_cluster, cluster_at, backend, tmp_path
+):
+    groups = [new_cluster(backend), cluster_at(tmp_path)]
+    second_group(*groups)
+    cpus = sorted(os.sched_getaffinity(0))
+    load = ("bench", "--json", "--workload", "a", "--keys", 100, "--batch", 1, "--clients", 16)
+    senders = [
+        subprocess.Popen(
+            ["taskset", "-c", str(cpu), *group.argv(*load, "--warmup", 0, "--seconds", 1)],
+            stdout=subprocess.PIPE,
+        )
+        for group in groups
+        for cpu in (cpus[0], cpus[-1])
+    ]
+    results = [json.loads(sender.communicate()[0]) for sender in senders]
+    assert all(result["ops"] > 0 and result["errors"] == 0 for result in results)
+    for group in groups:
+        group.converged()
+        # A number that was given twice would show as a mismatch or a divergence.
+        for counter in ("noops", "cache_mismatches", "log_divergences", "rejected_foreign"):
+            assert group.counter(counter) == 0, counter
+
+
+@pytest.mark.backends("xdp-star", "software")
+def test_clusters_run_side_by_side(new_cluster, backend):
+    one, other = new_cluster(backend), new_cluster(backend)
+    one.put("name", "one")
+    other.put("name", "other")
+    assert one.get("name") == b"one"
+    one.down()
+    assert other.get("name") == b"other"
+
+
+@pytest.mark.backends("xdp-star", "bmv2")
+def test_the_standby_takes_over_in_a_leaf_spine(new_cluster, backend):
+    cluster = new_cluster(backend, "--topology", "leaf-spine")
+    cluster.put("spine", "0")
+    for dead, alive in (("sequencer", "standby"), ("standby", "sequencer")):
+        epoch = cluster.wait_serving("sequenced")["epoch"]
+        cluster.start(alive)
+        cluster.kill(dead)
+        status = cluster.wait_for(lambda status, epoch=epoch: (status["epoch"] or 0) > epoch)
+        assert status["sequencer"] == alive
+        cluster.put("spine", alive)
+        assert cluster.get("spine") == alive.encode()
