@@ -1,0 +1,121 @@
+#include "sim/history.h"
+
+#include <map>
+#include <set>
+
+#include "sim/host_memory.h"
+
+namespace stampede::sim {
+namespace {
+
+constexpr std::array kOutcomeNames = {"ok",          "too large", "overloaded",
+                                      "unavailable", "undecided", "rolled back"};
+
+bool says_not_applied(std::optional<Outcome> outcome) {
+  return outcome == Outcome::kTooLarge || outcome == Outcome::kOverloaded ||
+         outcome == Outcome::kUnavailable;
+}
+
+}  // namespace
+
+uint64_t History::begin(const std::string& who, Operation operation) {
+  if (scheduler_.tracing()) scheduler_.note(who, "begins " + operation.label);
+  calls_.push_back({std::move(operation), newest_revision_});
+  return calls_.size() - 1;
+}
+
+void History::forbid(Operation operation) {
+  calls_.push_back({std::move(operation), 0, Outcome::kUnavailable});
+}
+
+void History::end(const std::string& who, const Completion& completion) {
+  Call& call = calls_.at(completion.tag);
+  if (call.done()) fail(call, "completed twice");
+  call.outcome = completion.outcome;
+  call.fast = completion.fast;
+  call.result = completion.result.copy();
+  call.revision = call.ok() ? revision_of(call.result) : 0;
+  scheduler_.mix(completion.tag << 32 | call.revision << 8 | raw(completion.outcome));
+  if (scheduler_.tracing()) {
+    scheduler_.note(who, "ends " + call.operation.label + ": " +
+                             kOutcomeNames.at(raw(completion.outcome)) +
+                             (call.ok() ? " at revision " + std::to_string(call.revision) : "") +
+                             (call.fast ? ", fast" : ""));
+  }
+
+  if (call.ok()) {
+    scheduler_.tally.add(call.fast ? Event::fast_commits : Event::slow_commits);
+    if (call.revision < call.floor) {
+      fail(call, "is not linearizable: it saw revision " + std::to_string(call.revision) +
+                     " after revision " + std::to_string(call.floor) + " was acknowledged");
+    }
+    newest_revision_ = std::max(newest_revision_, call.revision);
+  } else if (call.outcome == Outcome::kRolledBack) {
+    if (!rollback_expected) fail(call, "found an acknowledged write missing");
+  } else if (call.operation.access == Access::kWrite) {
+    scheduler_.tally.add(says_not_applied(call.outcome) ? Event::told_not_applied
+                                                        : Event::told_undecided);
+  }
+}
+
+Digest History::check(const Ledger& ledger, bool whole) {
+  std::map<std::string_view, const Call*> writes;
+  std::multimap<int64_t, const Call*> reads;
+  for (const Call& call : calls_) {
+    if (call.operation.access == Access::kWrite) {
+      writes.emplace(ByteView(call.operation.bytes).text(), &call);
+    } else if (call.ok()) {
+      reads.emplace(call.revision, &call);
+    }
+  }
+
+  Rng random(0);
+  HeapMemory memory;
+  const std::unique_ptr<Store> store = make_store(settings_, memory, random);
+  Bytes result;
+  const auto check_reads = [&] {
+    const auto [first, last] = reads.equal_range(store->usage().revision);
+    for (auto read = first; read != last; ++read) {
+      result.clear();
+      store->query(read->second->operation.bytes, result);
+      if (result != read->second->result) fail(*read->second, "got a result that never held");
+    }
+    reads.erase(first, last);
+  };
+
+  std::set<const Call*> applied;
+  check_reads();
+  for (const Bytes& operation : ledger.operations()) {
+    const int64_t revision_before = store->usage().revision;
+    result.clear();
+    store->apply(operation, result);
+    store->commit_to(store->version());
+    if (const auto write = writes.find(ByteView(operation).text()); write != writes.end()) {
+      if (!applied.insert(write->second).second) fail(*write->second, "was applied twice");
+      check_write(*write->second, revision_before, result);
+    }
+    check_reads();
+  }
+
+  for (const auto& [bytes, call] : writes) {
+    const bool due = whole || call->revision < store->usage().revision;
+    if (call->ok() && due && applied.count(call) == 0) fail(*call, "was acknowledged, and is lost");
+  }
+  if (whole && !reads.empty()) fail(*reads.begin()->second, "saw a revision that is lost");
+  return store->hash();
+}
+
+void History::check_write(const Call& call, int64_t revision_before, ByteView result) {
+  if (says_not_applied(call.outcome)) fail(call, "was applied, but its client was told otherwise");
+  if (call.ok() && result != call.result) fail(call, "got another result than the committed one");
+  if (revision_before < call.floor) {
+    fail(call, "is not linearizable: it was applied before a revision that preceded it");
+  }
+  if (call.outcome == Outcome::kUndecided) scheduler_.tally.add(Event::undecided_but_applied);
+}
+
+void History::fail(const Call& call, const std::string& why) {
+  if (judging_) scheduler_.unsafe('"' + call.operation.label + "\" " + why);
+}
+
+}  // namespace stampede::sim

@@ -1,0 +1,34 @@
+// The operations that simulated clients send. Each write carries a number that makes it unique.
+#pragma once
+
+#include <string>
+
+#include "host/client/core/client_core.h"
+
+namespace stampede::sim {
+
+// Every key and value holds this throughout, so that it shows wherever one leaks.
+constexpr std::string_view kPlaintextMark = "secret-";
+
+struct Operation {
+  Access access;
+  Bytes bytes;
+  std::string label;
+};
+
+std::string key_name(unsigned key);
+std::string value_text(uint64_t serial, size_t size = 0);
+
+Operation get(unsigned key);
+Operation get_all();
+Operation put(unsigned key, uint64_t serial, size_t value_bytes = 0);
+Operation erase(unsigned key, uint64_t serial);
+// Puts if the key was last changed after `revision`, and otherwise reads all keys.
+Operation put_if_newer(unsigned key, uint64_t serial, int64_t revision);
+
+// The store's revision in a result, or 0 if it is not one.
+int64_t revision_of(ByteView result);
+// The value in the result of a get(). Empty if there is none.
+std::string value_of(ByteView result);
+
+}  // namespace stampede::sim

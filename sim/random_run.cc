@@ -1,0 +1,61 @@
+#include "sim/random_run.h"
+
+#include "sim/nemesis.h"
+
+namespace stampede::sim {
+namespace {
+
+void count_cluster(World& world) {
+  const ClusterSettings& cluster = world.setup.cluster;
+  Tally& tally = world.scheduler.tally;
+  const size_t usual = cluster.max_crashed == cluster.max_rolled_back ? world.hosts.size() : 0;
+  tally.add(usual == 3 ? Event::three_replicas
+                       : (usual == 5 ? Event::five_replicas : Event::other_sizes));
+  if (world.setup.in_memory()) tally.add(Event::memory_clusters);
+  if (cluster.early_ackers > 0) tally.add(Event::early_ack_clusters);
+  if (!cluster.use_sequencer) tally.add(Event::host_only_clusters);
+}
+
+void play(World& world) {
+  count_cluster(world);
+  Workload workload(world);
+  // The first view is issued once, so a cluster that lost it before storing it could never start.
+  world.await("the first view", [&] {
+    return std::all_of(world.hosts.begin(), world.hosts.end(),
+                       [](const Host& host) { return host->has_installed(); });
+  });
+
+  Nemesis nemesis(world, workload);
+  const Micros timeout = world.setup.tuning.min_timeout_us;
+  world.scheduler.run_for(world.scheduler.rng.spread(3 * timeout, 20 * timeout));
+  nemesis.stop();
+
+  if (nemesis.cluster_lost()) {
+    world.scheduler.tally.add(Event::memory_clusters_lost);
+    world.heal();
+    world.scheduler.run_for(5 * timeout);
+    world.check_history_so_far();
+  } else {
+    workload.stop();
+    world.finish();
+  }
+}
+
+}  // namespace
+
+Report run_seed(uint64_t seed, std::FILE* trace) {
+  Rng rng(seed);
+  const Setup setup = random_setup(rng);
+  World world(rng.next(), setup, trace);
+  Report report;
+  try {
+    play(world);
+    report.tally = world.final_tally();
+  } catch (const Violation& violation) {
+    report.failure = violation.what();
+  }
+  report.fingerprint = world.scheduler.fingerprint();
+  return report;
+}
+
+}  // namespace stampede::sim

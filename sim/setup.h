@@ -1,0 +1,29 @@
+// The cluster that a run builds, and the machines under it.
+#pragma once
+
+#include "enclave/config.h"
+#include "enclave/store/store.h"
+#include "sim/disk.h"
+#include "sim/rng.h"
+
+namespace stampede::sim {
+
+// By default, three replicas with the product's own settings.
+struct Setup {
+  ClusterSettings cluster{GroupId{7}};
+  Tuning tuning;
+  StoreSettings store;
+  DiskBehavior disk;
+  Micros latency_us = 50;
+  uint32_t first_id = 0;  // Of the replicas, whose ids rise by `id_step`.
+  uint32_t id_step = 1;
+
+  bool in_memory() const { return cluster.durability == Durability::kMemory; }
+};
+
+// Shrinks a random choice of the bounds, so that a short run meets them.
+Setup random_setup(Rng& rng);
+
+std::string describe(const Setup& setup);
+
+}  // namespace stampede::sim

@@ -1,0 +1,35 @@
+// Honest clients that read and write a few keys at random.
+#pragma once
+
+#include "sim/world.h"
+
+namespace stampede::sim {
+
+class Workload {
+ public:
+  explicit Workload(World& world);
+
+  void stop() { stopped_ = true; }
+
+  // One client submits `count` operations at once.
+  void submit(size_t count);
+  // One client submits many, a few microseconds apart, without waiting for any.
+  void burst();
+  void restart_client();
+  Client& any_client() { return *rng_.any_of(clients_); }
+
+ private:
+  void tick();
+  Operation next_operation();
+
+  World& world_;
+  Rng& rng_;
+  std::vector<Client*> clients_;
+  unsigned keys_;
+  Micros mean_pause_us_;
+  double read_share_;
+  double large_share_;
+  bool stopped_ = false;
+};
+
+}  // namespace stampede::sim
