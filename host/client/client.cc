@@ -136,7 +136,7 @@ Error explain(Outcome outcome, Access access, const ClientStatus& status) {
   if (outcome == Outcome::kTooLarge) {
     error = {Cause::kTooLarge, Effect::kNone, "the request is too large: the limit is 1.5 MiB"};
   } else if (outcome == Outcome::kOverloaded) {
-    error = {Cause::kOverloaded, Effect::kNone, "too many operations are waiting in this client"};
+    error = {Cause::kOverloaded, Effect::kNone, "overloaded: too many operations are waiting"};
   } else if (outcome == Outcome::kRolledBack) {
     error = {Cause::kRolledBack, Effect::kNone,
              "rollback detected: the cluster lacks a write that this client saw committed"};

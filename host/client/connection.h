@@ -1,7 +1,7 @@
 // One session with a cluster: the client's core, joined to a socket, a clock and the seen file.
 //
-// One thread uses it, and it allocates nothing for an operation. A turn of that thread's loop is
-// send(), wait(), receive(), with submit() anywhere between and from inside a completion.
+// One thread uses it. A turn of that thread's loop is send(), wait(), receive(),
+// with submit() anywhere between and from inside a completion.
 #pragma once
 
 #include "host/client/fork_guard.h"

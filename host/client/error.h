@@ -11,7 +11,7 @@ namespace stampede {
 
 enum class Cause : uint8_t {
   kTooLarge,
-  kOverloaded,   // Too many operations are waiting in this client.
+  kOverloaded,   // Too many operations are waiting, in this client or at the leader.
   kNoAnswer,     // No replica has ever answered: the cluster is down, or the key is wrong.
   kUnavailable,  // The cluster has answered before, but gave no result for this in time.
   kRolledBack,   // The cluster lacks a write that this client saw committed.

@@ -60,13 +60,14 @@ leader_paused, fast_follower_paused, spare_paused = (served_while(paused, n) for
 
 def majority_paused(cluster, histories):
     with paused(cluster, *roles(cluster)[1:]):
-        histories.expect("undecided", 2)
+        histories.expect_outage()
+    assert histories.any_undecided()
 
 
 def all_killed(cluster, histories):
     roles(cluster)
     with killed(cluster, *cluster.replicas):
-        histories.expect("undecided", 1)
+        histories.expect_outage()
 
 
 def leader_killed_without_controlplane(cluster, histories):

@@ -6,10 +6,11 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
+from e2e.cluster import eventually
+
 from stampede.programs import find_program
 
 PROCESSES = 2
-PATIENCE_SECONDS = 60
 
 
 def check_history(*arguments):
@@ -18,18 +19,28 @@ def check_history(*arguments):
 
 
 class Histories:
-    def __init__(self, cluster, paths):
-        self._cluster = cluster
+    def __init__(self, paths):
         self._paths = paths
 
-    def expect(self, outcome="committed", writes=20):
-        """Waits until every process has that many writes, all begun from now on, which ended so."""
+    def expect(self, writes=20):
+        """Waits until every process has committed that many writes, all begun from now on."""
+        self._wait(lambda counts: counts["committed"] >= writes)
+
+    def expect_outage(self):
+        """Waits until every process has ended some writes begun from now on. None may commit."""
+        for counts in self._wait(lambda counts: counts.total() >= 2):
+            assert counts["committed"] == 0
+
+    def any_undecided(self):
+        return any(outcomes(path, 0, 0)["undecided"] for path in self._paths)
+
+    def _wait(self, enough):
+        starts = {path: path.stat().st_size for path in self._paths}
         since_ns = time.monotonic_ns()
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        for path, start in [(path, path.stat().st_size) for path in self._paths]:
-            while outcomes(path, start, since_ns)[outcome] < writes:
-                assert time.monotonic() < deadline, f"too few {outcome}: {self._cluster.status()}"
-                time.sleep(0.05)
+        return eventually(
+            lambda: [outcomes(path, start, since_ns) for path, start in starts.items()],
+            lambda counts: all(map(enough, counts)),
+        )
 
 
 def outcomes(path, start, since_ns):
@@ -47,8 +58,9 @@ def outcomes(path, start, since_ns):
 def judged(cluster, directory):
     """Clients run throughout the block, and must be served before it and after it."""
     paths = [directory / f"history-{number}.jsonl" for number in range(PROCESSES)]
-    histories = Histories(cluster, paths)
+    histories = Histories(paths)
     with ExitStack() as stack:
+        stack.callback(lambda: print(cluster.status()))  # Shown if the test fails.
         recorders = []
         for path in paths:
             path.touch()
@@ -63,7 +75,7 @@ def judged(cluster, directory):
         histories.expect()
         for recorder in recorders:
             recorder.terminate()
-            assert recorder.wait(PATIENCE_SECONDS) == 0
+            assert recorder.wait() == 0
     picture = directory / "history.html"
     verdict = check_history("-picture", picture, *paths)
-    assert verdict.stdout == "linearizable\n", f"{verdict.stderr or picture}: {cluster.status()}"
+    assert verdict.stdout == "linearizable\n", verdict.stderr or picture
