@@ -128,7 +128,7 @@ def _once_log_is_committed(
     """A write on the fast path is acknowledged before the leader knows it to be committed."""
 
     def is_committed(report: Report) -> bool:
-        return report.committed.slot >= start.whole["log_end"]
+        return report.committed.slot >= start.log_end
 
     later = _wait(directory, leader, is_committed, COMMIT_SECONDS)
     return later if later and later.view == start.view else None

@@ -85,6 +85,20 @@ TEST_F(SealedLogTest, TwoClonesNeverShareAKeyAndWriteNothingInTheClear) {
   EXPECT_EQ(salts.size(), 3U);
 }
 
+TEST_F(SealedLogTest, AClonesSegmentDoesNotContinueAnothers) {
+  commit("one");
+  log->cut();
+  commit("after one");
+  Files spliced = disk.files();
+
+  disk.set_files({});
+  restart();
+  commit("two");
+  spliced.at(FileId{1}) = disk.files().at(FileId{1});
+  disk.set_files(spliced);
+  EXPECT_EQ(restart().records, Strings{"two"});
+}
+
 TEST_F(SealedLogTest, AFlipOfAnyByteCostsOnlyTheRecordsFromThereOn) {
   commit("one");
   commit("two");
