@@ -4,9 +4,7 @@ from contextlib import ExitStack
 import pytest
 from sequencer.rig import RIGS
 
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "rigs(*prefixes): the sequencers that `rig` runs over")
+from stampede.sequencers import SequencerError, bmv2
 
 
 def pytest_generate_tests(metafunc):
@@ -27,6 +25,11 @@ def rig(request, running_rigs, tmp_path_factory):
     """A sequencer that holds no group. Tests share it, because some take seconds to start."""
     if os.geteuid() != 0:
         pytest.skip(f"{request.param}: raw frames in a network namespace need root")
+    if request.param == "bmv2":
+        try:
+            bmv2.check_installed()
+        except SequencerError as missing:
+            pytest.skip(str(missing))
     rigs, cleanup = running_rigs
     if request.param not in rigs:
         directory = tmp_path_factory.mktemp(request.param)

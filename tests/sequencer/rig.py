@@ -14,7 +14,7 @@ from sequencer.namespace import Namespace
 
 from stampede.packets import Stampede
 from stampede.programs import find_program
-from stampede.sequencers import Group, Member, SequencerError, connect
+from stampede.sequencers import Group, Member, SequencerError, bmv2, connect
 
 PATIENCE_SECONDS = 60
 GROUP_IP, GROUP_PORT, GROUP_MAC = "10.9.0.100", 7100, "02:00:00:00:00:64"
@@ -202,4 +202,20 @@ class XdpOneNic(Xdp):
     link_count = 1
 
 
-RIGS = {"software": Software, "xdp-star": XdpStar, "xdp-one-nic": XdpOneNic}
+class Bmv2(Rig):
+    kind = "bmv2"
+
+    def link_name(self, index):
+        return str(index)
+
+    def argv(self):
+        return bmv2.command(self.endpoint.relative_to(self.directory), self.links)
+
+    def start(self):
+        super().start()
+        self.driver.forward(
+            {host.mac: host.link for host in map(self.member, range(len(self.links)))}
+        )
+
+
+RIGS = {"software": Software, "xdp-star": XdpStar, "xdp-one-nic": XdpOneNic, "bmv2": Bmv2}

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from stampede.sequencers import bmv2
+from stampede.sequencers.bfrt import BfRtTables
 from stampede.sequencers.interface import (
     Group,
     GroupStatus,
@@ -10,13 +12,29 @@ from stampede.sequencers.interface import (
     SequencerError,
     Status,
 )
+from stampede.sequencers.p4_switch import P4Sequencer
 from stampede.sequencers.process import ProcessSequencer
+from stampede.sequencers.tables import Tables
 
 __all__ = ["Group", "GroupStatus", "Member", "Sequencer", "SequencerError", "Status", "connect"]
 
 
 def connect(kind: str, endpoint: str | Path) -> Sequencer:
-    """The driver for a sequencer, which need not be running yet."""
+    """The driver for a sequencer, which need not be running yet.
+
+    The endpoint is HOST:PORT for a Tofino, and the path of a Unix socket for the others.
+    """
     if kind in ("xdp", "software"):
         return ProcessSequencer(Path(endpoint))
+    if kind == "bmv2":
+        return P4Sequencer(lambda: _connect_bmv2(Path(endpoint)))
+    if kind == "tofino":
+        return P4Sequencer(lambda: BfRtTables(str(endpoint)))
     raise SequencerError(f"there is no sequencer of kind {kind!r}")
+
+
+def _connect_bmv2(socket: Path) -> Tables:
+    bmv2.check_installed()
+    from stampede.sequencers.p4runtime import P4RuntimeTables  # Optional, and slow to import.
+
+    return P4RuntimeTables(socket, bmv2.pipeline)

@@ -22,6 +22,12 @@ class SequencerError(StampedeError):
     """The sequencer cannot be reached, or refused."""
 
 
+def parse_mac(text: str) -> bytes:
+    if not re.fullmatch(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", text, re.IGNORECASE):
+        raise SequencerError(f"{text!r} is not a MAC address")
+    return bytes.fromhex(text.replace(":", ""))
+
+
 @dataclass(frozen=True)
 class Member:
     """Where one copy of each stamped packet goes.
@@ -34,12 +40,6 @@ class Member:
     port: int
     mac: str = "00:00:00:00:00:00"
     link: str = ""
-
-    @property
-    def mac_bytes(self) -> bytes:
-        if not re.fullmatch(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", self.mac, re.IGNORECASE):
-            raise SequencerError(f"{self.mac!r} is not a MAC address")
-        return bytes.fromhex(self.mac.replace(":", ""))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from stampede.sequencers.interface import (
     GroupStatus,
     SequencerError,
     Status,
+    parse_mac,
 )
 from stampede.unix_socket import short_path
 
@@ -30,7 +31,7 @@ class ProcessSequencer:
             members=[
                 {
                     "address": f"{each.ip}:{each.port}",
-                    "mac": list(each.mac_bytes),
+                    "mac": list(parse_mac(each.mac)),
                     "link": each.link,
                 }
                 for each in group.members
