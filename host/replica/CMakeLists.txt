@@ -12,8 +12,6 @@ add_executable(stampede-replica
 target_link_libraries(stampede-replica PRIVATE
   stampede_enclave_host stampede_host_text stampede_disk stampede_transport
   nlohmann_json::nlohmann_json)
-# JSON is off the data path, and slow to optimise.
-set_source_files_properties(attestation.cc options.cc status_json.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 if(NOT STAMPEDE_HAVE_OPENENCLAVE)
   target_sources(stampede_enclave_host PRIVATE no_open_enclave.cc)
