@@ -73,6 +73,7 @@ Micros Replica::step(Micros now) {
   SealedLog* disk = core.journal.disk();
   core.clock.set(now);
   const auto recovered = [disk] { return disk == nullptr || !disk->recovering(); };
+  core.service->machine().set_time(core.now());
   if (!parts_->started && recovered()) parts_->start();
   if (parts_->started && parts_->running()) parts_->serve();
   if (disk != nullptr && parts_->running()) {

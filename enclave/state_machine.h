@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "enclave/wire/bytes.h"
+#include "enclave/wire/ids.h"
 
 namespace stampede {
 
@@ -47,6 +47,18 @@ class StateMachine {
   // Feeds a new machine the chunks of one snapshot, in order. False if they make no sense.
   virtual bool restore(ByteView chunk) = 0;
   virtual bool finish_restore() = 0;
+
+  // Timeouts, for a machine that has any, such as the expiry of leases. It keeps their deadlines on
+  // this replica's clock, on which no result of apply() may depend. A timeout is a few bytes, at
+  // most kMaxTimeoutBytes, and enters the log only if a quorum finds it due.
+  static constexpr size_t kMaxTimeoutBytes = 64;
+  // Called before anything else in each step.
+  virtual void set_time(Micros /*now*/) {}
+  // Adds up to `limit` timeouts that are due, the oldest first. If none is, says when one will be.
+  virtual Micros due_timeouts(size_t /*limit*/, std::vector<Bytes>& /*due*/) { return kNever; }
+  virtual bool is_due(ByteView /*timeout*/) { return false; }
+  // Like apply(), but no client can cause it. It may come late, or twice, and then does nothing.
+  virtual void apply_timeout(ByteView /*timeout*/) {}
 
   // A slice of housekeeping that changes no result. True if more is waiting.
   virtual bool maintain() = 0;

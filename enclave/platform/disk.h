@@ -15,6 +15,7 @@ enum class DiskOp : uint8_t {
   kRead,    // Completes with up to `size` bytes from `offset`; fewer only at the end of the file.
   kWrite,   // Writes `data` at `offset`, and makes the file if it is missing.
   kSync,    // As kWrite, then makes the file, that write and all its completed writes durable.
+            // It may add zeros to the end of the file.
   kRemove,  // Removing a missing file succeeds.
 };
 

@@ -57,6 +57,10 @@ Answer Service::execute(ByteView bytes) {
   Record record;
   if (!Log::writes(bytes) || !decode(bytes, record)) return {};
   open_.push_back({executed_, machine_->version(), sessions_.version()});
+  if (record.request.type == ClientMessage::kTimeouts) {
+    return run_each(record.request.body.bytes, SIZE_MAX, Counter::operations_applied,
+                    [this](ByteView timeout) { machine_->apply_timeout(timeout); });
+  }
   if (auto known = sessions_.admit(executed_, record)) {
     const bool undecided = known->status == ReplyStatus::kUndecided;
     counters_.add(undecided ? Counter::requests_undecided : Counter::requests_repeated);

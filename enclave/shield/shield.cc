@@ -103,14 +103,14 @@ ByteView Shield::body_as_record() {
   return ByteView(packet_).sub(kHeaderBytes - kCallerBytes);
 }
 
-ByteView Shield::checked(ByteView record) {
+ByteView Shield::checked(ByteView record, bool from_client) {
   Record parsed;
   if (record.size() > max_record_bytes(link_.packet_bytes) || !decode(record, parsed) ||
-      !parsed.request.valid()) {
+      !parsed.request.valid() || (from_client && !parsed.request.has_client())) {
     counters_.add(Counter::rejected_malformed);
     return {};
   }
-  if (parsed.request.type != ClientMessage::kProbe) {
+  if (parsed.request.has_client()) {
     clients_.set_address({parsed.caller, parsed.request.reply_address});
   }
   return record;
@@ -124,7 +124,7 @@ void Shield::receive_direct(const Header& header, Micros now, ShieldSink& sink) 
   if (!body().empty() && body()[0] >= raw(ClientMessage::kLocate)) {
     return sink.on_client_messages(caller, body());
   }
-  const ByteView record = checked(body_as_record());
+  const ByteView record = checked(body_as_record(), true);
   if (!record.empty()) sink.on_direct_request(record);
 }
 
@@ -154,7 +154,7 @@ void Shield::open_ordered(const Header& header, Micros now, Stamped& stamped) {
   if (!fresh) return count(Verdict::kForged);
   if (!*fresh) count(Verdict::kReplayed);
   stamped.replayed = !*fresh;
-  stamped.record = checked(body_as_record());
+  stamped.record = checked(body_as_record(), true);
 }
 
 void Shield::open_relayed(const Header& header, Stamped& stamped) {
@@ -168,7 +168,7 @@ void Shield::open_relayed(const Header& header, Stamped& stamped) {
   if (verdict != Verdict::kFresh && verdict != Verdict::kReplayed) return;
   stamped.replayed = verdict == Verdict::kReplayed;
   stamped.own = Member{{}, sender, header.replica_context().incarnation} == self_;
-  stamped.record = checked(body());
+  stamped.record = checked(body(), false);
 }
 
 }  // namespace stampede

@@ -66,7 +66,7 @@ class Shield {
   void open_relayed(const Header& header, Stamped& stamped);
   ByteView body() const { return ByteView(packet_).sub(kHeaderBytes); }
   ByteView body_as_record();
-  ByteView checked(ByteView record);
+  ByteView checked(ByteView record, bool from_client);
   void count(IncarnationInbox::Verdict verdict);
 
   const ReplicaConfig& config_;

@@ -16,9 +16,11 @@ enum class ClientMessage : uint8_t {
   kUploadPiece,  // Part of one large operation, to keep until kUploadRun.
   kUploadRun,    // Runs the operation that earlier pieces make up.
   kProbe,        // Nothing. A leader's test of the sequencer, or of its own progress.
+  kTimeouts,     // The state machine's timeouts, framed as operations are. Never from a client.
   // Other messages to a replica.
   kLocate = 16,
   kFetch,
+  kAwaitWrite,
   // To a client.
   kViewInfo = 32,
   kVote,
@@ -37,7 +39,8 @@ struct Request {
   Rest body;
   STAMPEDE_FIELDS(type, attempt, reply_address, number, floor, seen, body)
 
-  bool valid() const { return type >= ClientMessage::kRead && type <= ClientMessage::kProbe; }
+  bool valid() const { return type >= ClientMessage::kRead && type <= ClientMessage::kTimeouts; }
+  bool has_client() const { return type < ClientMessage::kProbe; }
   bool writes() const { return type != ClientMessage::kRead && type != ClientMessage::kProbe; }
 };
 
@@ -85,12 +88,20 @@ struct Fetch {
   STAMPEDE_FIELDS(reply_address, view, number, slot, want_commit, bytes)
 };
 
+// Asks the leader for one ViewInfo, once a write after `seen` is committed.
+struct AwaitWrite {
+  static constexpr auto kType = ClientMessage::kAwaitWrite;
+  uint64_t reply_address = 0;
+  WriteMark seen;
+  STAMPEDE_FIELDS(reply_address, seen)
+};
+
 // A hint where to send. Only `committed` is a fact.
 struct ViewInfo {
   static constexpr auto kType = ClientMessage::kViewInfo;
   ViewNumber view;  // Round 0 from a replica that acts in no view.
   bool sequenced = false;
-  // Only in answer to a Locate, and empty if the log contradicts its `seen`.
+  // Only in answer to a Locate or an AwaitWrite, and empty if the log contradicts its `seen`.
   std::optional<WriteMark> committed;
   STAMPEDE_FIELDS(view, sequenced, committed)
 };
@@ -143,7 +154,7 @@ struct Committed {
   STAMPEDE_FIELDS(view, slot)
 };
 
-using MessagesToReplica = MessageSet<Locate, Fetch>;
+using MessagesToReplica = MessageSet<Locate, Fetch, AwaitWrite>;
 using MessagesToClient = MessageSet<ReplyPiece, Vote, ViewInfo, Committed>;
 
 }  // namespace stampede

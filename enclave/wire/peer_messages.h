@@ -48,6 +48,8 @@ enum class PeerMessage : uint8_t {
   kCompared,
   kSnapshotPull,
   kSnapshotPiece,
+  kTimeoutQuery,
+  kTimeoutVote,
 };
 
 // The leader's log and commit point. Also its heartbeat.
@@ -207,8 +209,25 @@ struct SnapshotPiece {
   STAMPEDE_FIELDS(view, transfer, index, bytes)
 };
 
-using PeerMessages =
-    MessageSet<Entry, Sync, Ack, Need, TooOld, GapQuery, GapAgree, Standing, Poll, PollReply,
-               Prepare, Promise, StartView, Compare, Compared, SnapshotPull, SnapshotPiece>;
+// "Which of these timeouts are due on your clock too?"
+struct TimeoutQuery {
+  static constexpr auto kType = PeerMessage::kTimeoutQuery;
+  ViewNumber view;
+  uint32_t round = 0;
+  std::vector<Bytes> timeouts;
+  STAMPEDE_FIELDS(view, round, timeouts)
+};
+
+struct TimeoutVote {
+  static constexpr auto kType = PeerMessage::kTimeoutVote;
+  ViewNumber view;
+  uint32_t round = 0;
+  uint64_t due = 0;  // A bit for each.
+  STAMPEDE_FIELDS(view, round, due)
+};
+
+using PeerMessages = MessageSet<Entry, Sync, Ack, Need, TooOld, GapQuery, GapAgree, Standing, Poll,
+                                PollReply, Prepare, Promise, StartView, Compare, Compared,
+                                SnapshotPull, SnapshotPiece, TimeoutQuery, TimeoutVote>;
 
 }  // namespace stampede

@@ -18,6 +18,7 @@ void Checkpoint::step(bool catching_up) {
   const SealedLog::SnapshotState state = disk->snapshot_state();
   if (!core_.journal.holds_snapshot(running.number) || state == SealedLog::SnapshotState::kFailed) {
     requested_ = requested_ || running.requested;
+    stored_state_ = {};
     not_before_ = core_.now() + core_.timing.stall();
     running_.reset();
     core_.clock.wake_now();
@@ -34,7 +35,10 @@ void Checkpoint::step(bool catching_up) {
 void Checkpoint::begin(SealedLog& disk) {
   // Half the snapshot's size keeps a restart short, at three bytes written for each one logged.
   const uint64_t threshold = std::max(core_.tuning.checkpoint_bytes, disk.snapshot_bytes() / 2);
-  if (!requested_ && disk.record_bytes() < threshold) return;
+  // The uncommitted entries are written again, so no snapshot makes the log shorter than they are.
+  const uint64_t tail = 2 * core_.log.bytes_after(core_.commit);
+  const std::pair state{core_.log.end(), core_.promised};
+  if (!requested_ && (disk.record_bytes() < threshold + tail || state == stored_state_)) return;
   if (core_.journal.failing() || core_.service->executed() < core_.commit ||
       !core_.clock.reached(not_before_)) {
     return;
@@ -42,6 +46,7 @@ void Checkpoint::begin(SealedLog& disk) {
   auto source = core_.take_snapshot();
   const SnapshotHeader header = source->header();
   const Cut cut = core_.journal.restate_from(header.point.slot);
+  stored_state_ = state;
   running_ = {std::move(source), header.last_write, cut, core_.journal.begin_snapshot(),
               std::exchange(requested_, false)};
 }

@@ -29,6 +29,7 @@ class Checkpoint {
   Core& core_;
   bool requested_ = false;
   Micros not_before_ = 0;
+  std::pair<Slot, ViewNumber> stored_state_;  // The log's end and the promise at the last start.
   std::optional<Running> running_;
   Bytes chunk_;
 };

@@ -14,7 +14,9 @@ Core::Core(const ReplicaConfig& config, const Platform& platform, StateMachineFa
       service(new_service()) {}
 
 std::shared_ptr<Service> Core::new_service() {
-  return std::make_shared<Service>(config.cluster, factory(), counters);
+  auto made = std::make_shared<Service>(config.cluster, factory(), counters);
+  made->machine().set_time(now());
+  return made;
 }
 
 MemberSet Core::fast_followers() const {

@@ -41,7 +41,7 @@ void Leader::on_ack(MemberIndex from, const Ack& ack) {
   if (core_.view.sequenced()) {
     watch_.probe();
   } else {
-    normal_.order(make_probe(core_));
+    normal_.order(make_own_record(core_, ClientMessage::kProbe));
   }
 }
 
@@ -52,12 +52,16 @@ void Leader::on_standing(const Standing& standing) {
 void Leader::step() {
   const bool sequenced = core_.view.sequenced();
   if (sequenced) gaps_.settle();
+  if (const auto record = timeouts_.step()) on_direct_request(*record);
   const bool had_room = normal_.has_room();
   normal_.step();
   const bool full = !had_room || !normal_.has_room();
   if (sequenced) gaps_.announce();
+  if (listeners_.wait_for_commit()) sync_.hurry();
   sync_.step(normal_.busy_at());
   replies_.step();
+  listeners_.step();
+  timeouts_.set_timer();
   if (full && normal_.has_room()) core_.clock.wake_now();
   watch_.step();
   suspicion_.trust_for(sync_.healthy() ? kNever : 0);

@@ -3,8 +3,10 @@
 
 #include "enclave/protocols/ordered/gaps.h"
 #include "enclave/protocols/ordered/leader_sync.h"
+#include "enclave/protocols/ordered/listeners.h"
 #include "enclave/protocols/ordered/sequencer_watch.h"
 #include "enclave/protocols/ordered/suspicion.h"
+#include "enclave/protocols/ordered/timeouts.h"
 
 namespace stampede {
 
@@ -18,6 +20,8 @@ class Leader {
   void on_ack(MemberIndex from, const Ack& ack);
   void on_standing(const Standing& standing);
   LeaderGaps& gaps() { return gaps_; }
+  Listeners& listeners() { return listeners_; }
+  Timeouts& timeouts() { return timeouts_; }
 
   void step();
 
@@ -35,6 +39,8 @@ class Leader {
   LeaderGaps gaps_{core_, normal_};
   LeaderSync sync_{core_};
   SequencerWatch watch_{core_};
+  Listeners listeners_{core_};
+  Timeouts timeouts_{core_};
   bool outbid_ = false;
   Micros next_proof_at_ = 0;
 };

@@ -86,7 +86,7 @@ void NormalCase::answer(const Window::Cell& cell) {
   if (leading_) answer = core_.service->execute(cell.bytes);
 
   Record record;
-  if (!decode(cell.bytes, record) || record.request.type == ClientMessage::kProbe) return;
+  if (!decode(cell.bytes, record) || !record.request.has_client()) return;
   busy_at_ = core_.now();
   if (cell.replayed) return;
   if (!leading_) return replies_.vote(record);

@@ -48,16 +48,17 @@ void Router::on_client_messages(const Caller& caller, ByteView messages) {
 }
 
 void Router::on(const Caller& caller, const Locate& locate) {
-  // A client must not trade the commit that it saw for a later one of another history.
-  const Log& log = core_.log;
-  tell_view({caller, locate.reply_address},
-            log.contradicts(locate.seen) ? WriteMark{} : log[core_.commit].last_write);
+  tell_view({caller, locate.reply_address}, committed_after(core_, locate.seen));
   if (locate.complaint && views_.follower) views_.follower->sync().on_complaint();
 }
 
 void Router::on(const Caller& caller, const Fetch& fetch) {
   if (Leader* part = leader(fetch.view)) return part->on_fetch(caller, fetch);
   tell_view({caller, fetch.reply_address});
+}
+
+void Router::on(const Caller& caller, const AwaitWrite& await) {
+  if (views_.leader) views_.leader->listeners().add(caller, await);
 }
 
 void Router::on_peer_messages(MemberIndex from, ByteView messages) {
@@ -128,6 +129,14 @@ void Router::on(MemberIndex from, const SnapshotPull& pull) {
 
 void Router::on(MemberIndex from, const SnapshotPiece& piece) {
   if (CatchUp* part = catch_up(piece.view, from)) part->on_piece(piece);
+}
+
+void Router::on(MemberIndex from, const TimeoutQuery& query) {
+  if (follower(query.view, from) != nullptr) core_.send(from, vote_on_timeouts(core_, query));
+}
+
+void Router::on(MemberIndex from, const TimeoutVote& vote) {
+  if (Leader* part = leader(vote.view)) part->timeouts().on_vote(from, vote);
 }
 
 }  // namespace stampede

@@ -18,6 +18,7 @@ class Router final : public ShieldSink {
  private:
   void on(const Caller& caller, const Locate& locate);
   void on(const Caller& caller, const Fetch& fetch);
+  void on(const Caller& caller, const AwaitWrite& await);
   void tell_view(const ReturnAddress& client, const std::optional<WriteMark>& committed = {});
 
   void on(MemberIndex from, const Entry& entry);
@@ -37,6 +38,8 @@ class Router final : public ShieldSink {
   void on(MemberIndex from, const Compared& compared);
   void on(MemberIndex from, const SnapshotPull& pull);
   void on(MemberIndex from, const SnapshotPiece& piece);
+  void on(MemberIndex from, const TimeoutQuery& query);
+  void on(MemberIndex from, const TimeoutVote& vote);
 
   // Each is null unless this replica plays that part in `view`, towards `from`.
   Leader* leader(const ViewNumber& view);

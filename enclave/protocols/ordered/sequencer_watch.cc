@@ -5,14 +5,17 @@ namespace {
 
 // Packets lost in a row before the sequencer counts as gone.
 constexpr uint32_t kAttempts = 8;
+// One that still stamps other packets is more likely overloaded than censoring, and gets longer.
+constexpr uint32_t kAttemptsWhileHeard = 4 * kAttempts;
 
 }  // namespace
 
-Bytes make_probe(const Core& core) {
-  Record probe;
-  probe.request.type = ClientMessage::kProbe;
-  probe.request.number = RequestNumber{core.shield.packets_sealed()};
-  return encode(probe);
+Bytes make_own_record(const Core& core, ClientMessage type, ByteView body) {
+  Record record;
+  record.request.type = type;
+  record.request.number = RequestNumber{core.shield.packets_sealed()};
+  record.request.body = {body};
+  return encode(record);
 }
 
 void SequencerWatch::send_canary() {
@@ -30,7 +33,7 @@ void SequencerWatch::relay(ByteView record) {
 
 void SequencerWatch::probe() {
   if (!canary_.empty()) return;
-  canary_ = make_probe(core_);
+  canary_ = make_own_record(core_, ClientMessage::kProbe);
   send_canary();
 }
 
@@ -64,7 +67,8 @@ void SequencerWatch::step() {
       sequenced ? core_.timing.timeout() / kAttempts
                 : std::min(tuning.heartbeat_us * attempts_, tuning.idle_heartbeat_us / 2);
   if (!core_.clock.reached(last_sent_at_ + interval)) return;
-  if (sequenced && attempts_ >= kAttempts) {
+  const bool heard = core_.now() < heard_at_ + core_.timing.timeout() / 2;
+  if (sequenced && attempts_ >= (heard ? kAttemptsWhileHeard : kAttempts)) {
     core_.sequencer.lost(core_.now() + tuning.distrust_us);
     core_.counters.add(Counter::sequencer_lost);
   } else {

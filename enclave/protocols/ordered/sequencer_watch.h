@@ -8,14 +8,14 @@
 
 namespace stampede {
 
-// A record that does nothing, different from all others of this incarnation.
-Bytes make_probe(const Core& core);
+// A record of the leader's own, different from all others of this incarnation.
+Bytes make_own_record(const Core& core, ClientMessage type, ByteView body = {});
 
 class SequencerWatch {
  public:
   explicit SequencerWatch(Core& core) : core_(core), heard_at_(core.now()) {}
 
-  // For a client that could not get its request through.
+  // The leader's own record, or that of a client that could not get it through.
   void relay(ByteView record);
   // Unless something is under way already.
   void probe();

@@ -75,6 +75,7 @@ void SnapshotReceiver::pull() {
 }
 
 SnapshotReceiver::Progress SnapshotReceiver::step() {
+  loader_.service()->machine().set_time(core_.now());
   for (size_t chunks = 0; !loaded_ && !failed_ && load_next_chunk();) {
     if (++chunks < kChunksLoadedPerStep) continue;
     core_.clock.wake_now();

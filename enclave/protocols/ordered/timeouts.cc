@@ -1,0 +1,76 @@
+#include "enclave/protocols/ordered/timeouts.h"
+
+#include "enclave/protocols/ordered/sequencer_watch.h"
+
+namespace stampede {
+namespace {
+
+constexpr size_t kTimeoutsPerRound = 64;  // The bits of a vote.
+
+}  // namespace
+
+TimeoutVote vote_on_timeouts(Core& core, const TimeoutQuery& query) {
+  StateMachine& machine = core.service->machine();
+  machine.set_time(core.now());
+  TimeoutVote vote{query.view, query.round};
+  for (size_t i = 0; i < std::min(query.timeouts.size(), kTimeoutsPerRound); ++i) {
+    if (machine.is_due(query.timeouts[i])) vote.due |= uint64_t{1} << i;
+  }
+  return vote;
+}
+
+void Timeouts::on_vote(MemberIndex from, const TimeoutVote& vote) {
+  if (vote.round == query_.round) votes_[from] |= vote.due;
+}
+
+void Timeouts::ask() {
+  size_t bytes = 0;
+  const auto too_many = std::find_if(due_.begin(), due_.end(), [&](const Bytes& timeout) {
+    STAMPEDE_CHECK(timeout.size() <= StateMachine::kMaxTimeoutBytes);
+    bytes += 1 + timeout.size();
+    return bytes > max_body_bytes(core_.config.cluster.packet_bytes);
+  });
+  due_.erase(too_many, due_.end());
+  // The same question keeps its round, so that votes slower than the asking still count.
+  if (due_ != query_.timeouts) {
+    query_ = {core_.view.number, query_.round + 1, due_};
+    votes_ = {};
+    votes_[core_.index] = UINT64_MAX;
+  }
+  core_.send_to_each(core_.others(), query_);
+  asked_at_ = core_.now();
+  collecting_ = true;
+  if (core_.quorum.commit() == 1) core_.clock.wake_now();
+}
+
+void Timeouts::set_timer() {
+  StateMachine& machine = core_.service->machine();
+  if (core_.service->executed() < core_.log.end() || machine.fault() != nullptr) return;
+  due_.clear();
+  const Micros next = machine.due_timeouts(1, due_);
+  if (due_.empty()) return core_.clock.wake_at(next);
+  const bool asked = !query_.timeouts.empty() && query_.timeouts.front() == due_.front();
+  const Micros again = std::max(core_.tuning.heartbeat_us, core_.timing.retry());
+  if (asked && !core_.clock.reached(asked_at_ + again)) return;
+  due_.clear();
+  machine.due_timeouts(kTimeoutsPerRound, due_);
+  ask();
+  core_.clock.wake_at(asked_at_ + again);
+}
+
+std::optional<Bytes> Timeouts::step() {
+  if (!collecting_) return std::nullopt;
+  Bytes body;
+  for (size_t i = 0; i < query_.timeouts.size(); ++i) {
+    const auto backs = [i](uint64_t due) { return (due >> i & 1) != 0; };
+    if (static_cast<size_t>(std::count_if(votes_.begin(), votes_.end(), backs)) >=
+        core_.quorum.commit()) {
+      Writer{body}(query_.timeouts[i]);
+    }
+  }
+  if (body.empty()) return std::nullopt;
+  collecting_ = false;
+  return make_own_record(core_, ClientMessage::kTimeouts, body);
+}
+
+}  // namespace stampede
