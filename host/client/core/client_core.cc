@@ -10,6 +10,9 @@ namespace {
 constexpr Micros kSeenFreshUs = 1'000'000;
 constexpr Micros kFirstLocateUs = 5'000;
 constexpr Micros kLastLocateUs = 200'000;
+// A listener asks again this soon after news, and this often without any, in case of a loss.
+constexpr Micros kListenAgainUs = 250;
+constexpr Micros kListenRefreshUs = 100'000;
 
 Outcome outcome_of(ReplyStatus status) {
   if (status == ReplyStatus::kRefused) return Outcome::kOverloaded;
@@ -155,7 +158,9 @@ struct ClientCore::Parts final : RequestSink {
     }
   }
 
-  void locate(bool complaint) { link.send_to_all({config.reply_address, complaint, status.seen}); }
+  void locate(bool complaint) {
+    link.send_to_all(Locate{config.reply_address, complaint, status.seen});
+  }
 
   void locate_if_blocked() {
     const Batch* front = queue.front(false);
@@ -173,6 +178,17 @@ struct ClientCore::Parts final : RequestSink {
     clock.wake_at(next_locate_at);
   }
 
+  void listen() {
+    const std::pair news{status.seen.slot, link.view()};
+    if (!clock.reached(listened_at + (news != listened_for ? kListenAgainUs : kListenRefreshUs))) {
+      return;
+    }
+    link.send_to_all(AwaitWrite{config.reply_address, status.seen});
+    listened_for = news;
+    listened_at = clock.now();
+    clock.wake_at(listened_at + kListenRefreshUs);
+  }
+
   const ClientConfig config;
   CompletionSink& sink;
   Clock clock;
@@ -185,6 +201,9 @@ struct ClientCore::Parts final : RequestSink {
   Micros seen_fresh_until = 0;
   Micros blocked_since = 0;
   Micros next_locate_at = 0;
+  bool listening = false;
+  std::pair<Slot, ViewNumber> listened_for;
+  Micros listened_at = 0;
   ClientStatus status;
 };
 
@@ -197,6 +216,8 @@ Outcome ClientCore::submit(uint64_t tag, Access access, ByteView operation, Micr
   parts_->clock.set(now);
   return parts_->queue.push(tag, access, operation, parts_->clock.now());
 }
+
+void ClientCore::listen(bool on) { parts_->listening = on; }
 
 void ClientCore::receive(ByteView packet, Micros now) {
   Parts& parts = *parts_;
@@ -218,6 +239,7 @@ Micros ClientCore::step(Micros now) {
   if (parts.requests.step()) parts.locate(true);
   parts.send_waiting();
   parts.locate_if_blocked();
+  if (parts.listening) parts.listen();
   parts.requests.set_timers();
   for (const bool large : {false, true}) {
     if (const Batch* front = parts.queue.front(large)) parts.clock.wake_at(front->deadline);

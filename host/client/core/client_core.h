@@ -75,6 +75,10 @@ class ClientCore {
   // kOk means that `tag` will complete exactly once. Anything else is final, with no completion.
   Outcome submit(uint64_t tag, Access access, ByteView operation, Micros now);
 
+  // While this is on, status().seen follows each committed write of any client promptly. It is how
+  // a watcher knows when to read again.
+  void listen(bool on);
+
   void receive(ByteView packet, Micros now);
 
   // Returns the time by which it wants the next call.

@@ -68,4 +68,10 @@ void ClusterLink::send_to_all(const Locate& locate) {
   }
 }
 
+void ClusterLink::send_to_all(const AwaitWrite& await) {
+  for (const ReplicaId replica : config_.replicas) {
+    send_as(PacketKind::kDirect, replica_peer(replica), AwaitWrite::kType, await);
+  }
+}
+
 }  // namespace stampede

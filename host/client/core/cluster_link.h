@@ -26,6 +26,7 @@ class ClusterLink {
   void send(const Request& request, bool insist);
   void send(const Fetch& fetch);
   void send_to_all(const Locate& locate);
+  void send_to_all(const AwaitWrite& await);
 
   uint64_t packets_sent() const { return link_.packets_sealed; }
 

@@ -137,36 +137,58 @@ void OpenRequests::close(Iterator item, bool answered) {
   if (answered) {
     pacing_.answered(open_.size());
     progress_at_ = clock_.now();
+    if (retries_wait_) scan_at_ = 0;
+    if (item->second.tested_the_way) {
+      // Whichever attempt was answered, what left before it and does not follow soon is lost.
+      answered_order_ = std::max(answered_order_, item->second.latest.order);
+      way_open_at_ = clock_.now();
+      scan_at_ = 0;
+    }
   }
   OpenRequest request = std::move(item->second);
   open_.erase(item);
   sink_.closed(request, answered && request.reply ? &*request.reply : nullptr);
 }
 
-void OpenRequests::tend(Iterator item, size_t& streams) {
+// Requests that are sent again count against the window like new ones.
+bool OpenRequests::retry_if_room(Iterator item, Scan& scan) {
+  if (scan.under_way >= pacing_.window()) {
+    retries_wait_ = true;
+    return false;
+  }
+  ++scan.under_way;
+  retry(item, false);
+  return true;
+}
+
+void OpenRequests::tend(Iterator item, Scan& scan) {
+  size_t& streams = scan.streams;
   OpenRequest& request = item->second;
   scan_at_ = std::min(scan_at_, request.deadline);
   auto& reply = request.reply;
   if (request.latest.order <= old_view_order_ && !(reply && reply->view == link_.view())) {
-    return retry(item, false);
+    retry_if_room(item, scan);
+    return;
   }
   if (reply && reply->bytes().size() > kReplyBurstBytes && !reply->complete() && reply->head()) {
     if (++streams > kStreams && reply->outstanding() == 0) return;
     while (streams <= kStreams && reply->wants_more()) fetch(item, {reply->ask_for_more()}, false);
   }
   if (request.latest.order > answered_order_) return;
-  const Micros due = request.active_at + pacing_.overtaken_us();
+  const Micros due = std::max(request.active_at, way_open_at_) + pacing_.overtaken_us();
   if (clock_.now() < due) {
     scan_at_ = std::min(scan_at_, due);
     return;
   }
-  pacing_.lost();
-  retry(item, false);
+  if (retry_if_room(item, scan)) pacing_.lost();
 }
 
 void OpenRequests::scan() {
   scan_at_ = kNever;
-  size_t streams = 0;
+  retries_wait_ = false;
+  Scan scan;
+  const uint64_t given_up = std::max(answered_order_, old_view_order_);
+  for (const auto& [number, request] : open_) scan.under_way += request.latest.order > given_up;
   // Closing a request calls out, and the sink may cancel others.
   for (Iterator item = open_.begin(); item != open_.end();) {
     const RequestNumber number = item->first;
@@ -175,11 +197,11 @@ void OpenRequests::scan() {
       close(item, answered);
       item = open_.upper_bound(number);
     } else {
-      tend(item++, streams);
+      tend(item++, scan);
     }
   }
   // A stream that ends hands its turn on.
-  if (streams > kStreams) scan_at_ = std::min(scan_at_, clock_.now() + pacing_.overtaken_us());
+  if (scan.streams > kStreams) scan_at_ = std::min(scan_at_, clock_.now() + pacing_.overtaken_us());
 }
 
 bool OpenRequests::step() {
@@ -188,6 +210,7 @@ bool OpenRequests::step() {
   if (open_.empty() || clock_.now() < progress_at_ + pacing_.silence_us()) return false;
   // One request tests the way. Once it is answered, it has overtaken the others.
   pacing_.silence();
+  open_.begin()->second.tested_the_way = true;
   retry(open_.begin(), true);
   progress_at_ = clock_.now();
   return pacing_.silences() >= 2;

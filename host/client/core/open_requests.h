@@ -30,6 +30,7 @@ struct OpenRequest {
   uint8_t attempt = 0;
   uint8_t unanswered_fetches = 0;
   bool asked_for_commit = false;
+  bool tested_the_way = false;  // It was sent again alone, after a silence.
 
   std::optional<ReplyAssembly> reply;
   bool reply_is_stale = false;  // Any other may take its place, not just a later one.
@@ -73,6 +74,10 @@ class OpenRequests {
 
  private:
   using Iterator = std::map<RequestNumber, OpenRequest>::iterator;
+  struct Scan {
+    size_t under_way = 0;  // Requests whose latest sending may yet be answered.
+    size_t streams = 0;    // Long replies met so far.
+  };
 
   OpenRequest::Sending next_sending() { return {clock_.now(), ++sendings_}; }
   void transmit(Iterator item, bool insist);
@@ -80,7 +85,8 @@ class OpenRequests {
   void retry(Iterator item, bool insist);
   bool settle(OpenRequest& request);
   void close(Iterator item, bool answered);
-  void tend(Iterator item, size_t& streams);
+  bool retry_if_room(Iterator item, Scan& scan);
+  void tend(Iterator item, Scan& scan);
   void scan();
 
   const ClientConfig& config_;
@@ -95,7 +101,9 @@ class OpenRequests {
   uint64_t answered_order_ = 0;  // The latest sending known to have been committed.
   uint64_t old_view_order_ = 0;  // The latest sending before the present view was known.
   Micros progress_at_ = 0;
+  Micros way_open_at_ = 0;  // When the last silence ended.
   Micros scan_at_ = kNever;
+  bool retries_wait_ = false;
   uint64_t retries_ = 0;
 };
 
