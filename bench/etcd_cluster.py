@@ -20,7 +20,7 @@ START_SECONDS = 60
 DRIVER_SOURCE = Path(__file__).parent / "etcd_driver"
 DRIVER = Path(__file__).parents[1] / "build/bin/etcd-driver"
 
-SWEEP_OPTIONS = ("--seconds", 2, "--warmup", 0.5)
+SWEEP_OPTIONS = ("--seconds", 3, "--warmup", 1)
 SWEEP_CONNECTIONS = (1, 4, 16)
 SWEEP_CLIENTS = (64, 256, 512, 1024, 2048, 4096, 8192)
 
@@ -49,7 +49,8 @@ def etcd_version() -> str:
 @functools.cache
 def built_driver() -> Path:
     say("building the etcd driver")
-    run(find_tool("go", "https://go.dev/doc/install"), "build", "-o", DRIVER, cwd=DRIVER_SOURCE)
+    go = find_tool("go", "https://go.dev/doc/install")
+    run(go, "build", "-buildvcs=false", "-o", DRIVER, cwd=DRIVER_SOURCE)
     return DRIVER
 
 

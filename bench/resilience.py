@@ -16,7 +16,7 @@ KEYS = 10_000
 TICKS_PER_SECOND = 10  # Of a bench's timeline.
 MIB = 1 << 20
 
-LEAD_IN_SECONDS = 2
+LEAD_IN_SECONDS = 3
 AFTER_KILL_SECONDS = 5
 SETTLED_SECONDS = 2
 CATCH_UP_SECONDS = 300
@@ -38,10 +38,16 @@ def failover(
     names = {"leader": status["leader"], "follower": fast_set_follower(status)}
     with cluster.start_bench("--workload", workload, "--no-load", "--seconds", 3600) as load:
         time.sleep(LEAD_IN_SECONDS)
+        before_kill = time.monotonic()
         cluster.dev("kill", names.get(victim, victim))
         time.sleep(AFTER_KILL_SECONDS)
         load.stop()
+        since_kill = time.monotonic() - before_kill
         figures = load.figures()
+    if figures["seconds"] < since_kill:
+        raise StampedeError(
+            "the kill may have come before the timed phase: the machine is too busy"
+        )
     settled = figures["timeline"][-SETTLED_SECONDS * TICKS_PER_SECOND - 1 : -1]
     ops = sum(tick["ops"] for tick in settled)
     return {

@@ -18,7 +18,3 @@ target_link_libraries(stampede-client
 
 add_executable(stampede-client-example example.cc)
 target_link_libraries(stampede-client-example PRIVATE stampede_client)
-
-# These run once in a process, and their libraries take long to optimize.
-set_source_files_properties(options.cc example.cc cli/main.cc cli/bench_report.cc
-  PROPERTIES COMPILE_OPTIONS -O0)

@@ -141,5 +141,5 @@ def follower_cut_from_all(cluster, histories):
 CRASHES = [leader_killed, fast_follower_killed, spare_killed, follower_emptied, all_killed]
 PAUSES = [leader_paused, fast_follower_paused, spare_paused, majority_paused]
 OF_CONTROLPLANE = [leader_killed_without_controlplane, controlplane_paused]
-OF_SEQUENCER = [sequencer_killed, sequencer_paused, junk_flood]
+OF_SEQUENCER = [sequencer_killed, junk_flood]
 PARTITIONS = [leader_cut_from_followers, leader_cut_from_fast_follower, follower_cut_from_all]

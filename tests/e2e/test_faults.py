@@ -17,7 +17,7 @@ def suffer(cluster, directory, sequence):
 
 def test_failover(new_cluster, backend, tmp_path):
     cluster = new_cluster(backend)
-    sequencer = [faults.sequencer_killed] if "sequencer" in cluster.status()["parts"] else []
+    sequencer = [faults.sequencer_killed] if cluster.spec()["sequencers"] else []
     suffer(cluster, tmp_path, [faults.leader_killed_without_controlplane, *sequencer])
 
 
@@ -42,8 +42,10 @@ def test_partitions_and_junk(new_cluster, backend, tmp_path):
 def test_every_fault_in_a_seeded_order(new_cluster, backend, tmp_path, loss):
     cluster = new_cluster(backend, "--loss", loss)
     sequence = [*faults.CRASHES, *faults.PAUSES, *faults.OF_CONTROLPLANE]
-    if "sequencer" in cluster.status()["parts"]:
+    for sequencer in cluster.spec()["sequencers"]:
         sequence += faults.OF_SEQUENCER
+        if sequencer["kind"] == "software":
+            sequence.append(faults.sequencer_paused)
     if not cluster.plan().on_loopback:
         sequence += faults.PARTITIONS
     sequence *= 2
