@@ -3,6 +3,7 @@
 import secrets
 import socket
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from stampede_topologies.plan import HOST_INTERFACE, Address, Link, Plan, Site
 
@@ -47,6 +48,18 @@ def one_nic(replicas: Sequence[str]) -> Plan:
         switches=("switch",),
         links=tuple(Link(name, "switch") for name in hosts),
     )
+
+
+def sidecar(replicas: Sequence[str]) -> Plan:
+    """A star whose switch hands the group's packets to a second switch, which has no address.
+
+    This is bmv2's place. It is too slow to carry all traffic, and its debugging port, which shows
+    its keys, must be out of every host's reach.
+    """
+    plan = star(replicas)
+    site = Site("sequencer", plan.switches, dict.fromkeys(replicas, "switch"))
+    links = (*plan.links, Link("sequencer", "switch", floods=True))
+    return replace(plan, sites={"sequencer": site}, group_switch=None, links=links)
 
 
 def leaf_spine(replicas: Sequence[str]) -> Plan:

@@ -1,6 +1,7 @@
 """`stampede put`, `get` and `del`."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,7 +29,8 @@ timeout_option = click.option(
 )
 
 
-@click.command(context_settings={"ignore_unknown_options": True})  # A value may start with "-".
+# A value may start with a dash, and must not be searched for a short option such as -h.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("key")
 @click.argument("value", required=False)
 @timeout_option
@@ -38,8 +40,9 @@ def put(key: str, value: str | None, timeout: float) -> None:
     Without VALUE it is read from standard input, where it may hold any bytes and other users of
     this machine cannot see it.
     """
-    if key.startswith("--") and "--" not in sys.argv:
-        raise click.NoSuchOption(key)
+    for operand in (key, value or ""):
+        if re.match("--[a-z]", operand) and "--" not in sys.argv:
+            raise click.NoSuchOption(operand)
     run_client(["put"], key, timeout, value)
 
 

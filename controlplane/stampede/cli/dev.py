@@ -9,7 +9,7 @@ import click
 
 from stampede.cli import cluster_directory, hand_over, named_directory
 from stampede.dev.cluster import DevCluster
-from stampede.dev.namespaces import enter, load_network
+from stampede.dev.namespaces import MARK_VARIABLE, enter, load_network
 from stampede.dev.options import SequencerKind, Topology
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
@@ -117,12 +117,13 @@ def down() -> None:
 def shell(name: str, command: tuple[str, ...]) -> None:
     """Open a shell, or run COMMAND, on a node: client, replica-0, switch..."""
     directory = cluster_directory()
-    plan = load_network(directory).plan
+    network = load_network(directory)
+    plan = network.plan
     nodes = {node: node for node in plan.nodes or plan.hosts}
     nodes |= {sequencer: site.node for sequencer, site in plan.sites.items()}
     if name not in nodes:
         raise StampedeError(f"no node is named {name!r}: there are {', '.join(nodes)}")
-    os.environ["STAMPEDE_DIR"] = str(directory.path)
+    os.environ.update({"STAMPEDE_DIR": str(directory.path), MARK_VARIABLE: network.mark})
     words = command[1:] if command[:1] == ("--",) else command
     hand_over([*enter(directory, nodes[name]), *(words or [os.environ.get("SHELL") or "/bin/sh"])])
 

@@ -59,6 +59,8 @@ class DevCluster:
 
     def launch(self, name: str, part: Part) -> None:
         if self.processes.find(name) is None:
+            if part.home:
+                part.home.mkdir(mode=0o700, exist_ok=True)
             prefix = enter(self.directory, part.node) if part.node else []
             self.processes.spawn(name, [*prefix, *part.command])
 

@@ -14,6 +14,7 @@ from stampede.files import read_json
 from stampede_topologies.plan import Plan
 
 NETWORK = "network"  # The process that holds the emulation.
+MARK_VARIABLE = "STAMPEDE_NETWORK"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Network:
     version: Literal[1]
     plan: Plan
     namespaces: dict[str, str]  # As /proc names them, by node. Empty until they all exist.
+    mark: str  # Different for each `dev up`.
 
 
 def holder(node: str) -> str:
@@ -54,16 +56,22 @@ def enter(directory: ClusterDirectory, node: str) -> list[str]:
 def inhabitants(network: Network, ours: Iterable[Process]) -> list[Process]:
     """All other processes on the cluster's nodes, such as those started from `dev shell`.
 
-    The kernel reuses the name of a namespace that is gone, so a name counts only while a process
-    of `ours` is in it.
+    The kernel reuses the name of a namespace that is gone. So a name counts only while a process
+    of `ours` is in it, or for a process that has inherited this network's mark from a shell.
     """
-    held = {namespace_of(process.pid) for process in ours} & set(network.namespaces.values())
-    pids = [int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit()]
+    names = set(network.namespaces.values())
+    held = {namespace_of(process.pid) for process in ours} & names
+    mark = f"{MARK_VARIABLE}={network.mark}".encode()
+
+    def is_inside(pid: int) -> bool:
+        name = namespace_of(pid)
+        return name in held or (name in names and mark in Path(f"/proc/{pid}/environ").read_bytes())
+
     found = []
-    for pid in pids if held else []:
-        if pid != os.getpid() and namespace_of(pid) in held:
-            with suppress(OSError):
-                process = Process.of(pid)
-                if namespace_of(pid) in held:  # The pid may have changed hands since we looked.
-                    found.append(process)
+    for entry in Path("/proc").glob("[0-9]*") if names else []:
+        with suppress(OSError):
+            # Identified first: if the pid changes hands during the check, this names nobody.
+            process = Process.of(int(entry.name))
+            if process.pid != os.getpid() and is_inside(process.pid):
+                found.append(process)
     return found

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from stampede.errors import StampedeError
 from stampede.programs import find_enclave_image
+from stampede.sequencers import bmv2
 from stampede.spec import Durability, Replication, Schedule, Tee, crash_bound
 
 SequencerKind = Literal["xdp", "bmv2", "software", "none"]
@@ -110,6 +111,8 @@ def choose_backend(options: DevOptions) -> Backend:
             "use sudo, or --sequencer software --topology loopback"
         )
     _require_network_tools()
+    if sequencer == "bmv2":
+        bmv2.check_installed()
     return Backend(sequencer, topology)
 
 

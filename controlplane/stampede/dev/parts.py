@@ -2,14 +2,15 @@
 
 import sys
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stampede.dev.options import Backend, DevOptions
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.programs import find_program
-from stampede.sequencers.interface import Member
+from stampede.sequencers import Member, bmv2
 from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec
 from stampede_topologies.plan import WIRE, Plan, Site, wire_interfaces
-from stampede_topologies.shapes import SHAPES
+from stampede_topologies.shapes import SHAPES, sidecar
 
 CONTROLPLANE = "controlplane"
 GROUP = 1
@@ -19,6 +20,7 @@ GROUP = 1
 class Part:
     node: str | None  # None for the owner's machine.
     command: list[str]
+    home: Path | None = None  # Made if it is missing, as on a host whose disk was replaced.
 
 
 def python_module(module: str, directory: ClusterDirectory) -> list[str]:
@@ -32,7 +34,9 @@ def network_command(directory: ClusterDirectory) -> list[str]:
 
 
 def make_plan(options: DevOptions, backend: Backend) -> Plan:
-    plan = SHAPES[backend.topology]([replica_name(id) for id in range(options.replicas)])
+    beside = backend.sequencer == "bmv2" and backend.topology != "leaf-spine"
+    shape = sidecar if beside else SHAPES[backend.topology]
+    plan = shape([replica_name(id) for id in range(options.replicas)])
     return replace(
         plan,
         impaired=options.impaired,
@@ -47,9 +51,13 @@ def make_spec(
 ) -> ClusterSpec:
     hosts = {replica_name(id): plan.hosts[replica_name(id)] for id in range(options.replicas)}
 
+    def link(site: Site, replica: str) -> str:
+        interface = site.towards.get(replica, "")
+        return str(site.interfaces.index(interface)) if kind == "bmv2" else interface
+
     def sequencer(name: str, site: Site) -> SequencerSpec:
         members = tuple(
-            Member(host.ip, plan.port, host.mac, site.towards.get(replica, ""))
+            Member(host.ip, plan.port, host.mac, link(site, replica))
             for replica, host in hosts.items()
         )
         endpoint = str(directory.socket(name))
@@ -89,15 +97,20 @@ def make_parts(
         parts[WIRE] = Part(WIRE, _wire_command(options, plan))
     for sequencer in spec.sequencers:
         site = plan.sites[sequencer.name]
-        parts[sequencer.name] = Part(site.node, _sequencer_command(sequencer, site))
+        parts[sequencer.name] = Part(site.node, _sequencer_command(directory, sequencer, site))
     program = str(find_program("stampede-replica"))
     for replica in spec.replicas:
-        config = str(directory.replica_config(replica.id))
-        parts[replica.name] = Part(replica.name, [program, "--config", config])
+        command = [program, "--config", str(directory.replica_config(replica.id))]
+        parts[replica.name] = Part(replica.name, command, directory.replica(replica.id))
     return parts
 
 
-def _sequencer_command(sequencer: SequencerSpec, site: Site) -> list[str]:
+def _sequencer_command(
+    directory: ClusterDirectory, sequencer: SequencerSpec, site: Site
+) -> list[str]:
+    if sequencer.kind == "bmv2":
+        socket = directory.socket(sequencer.name).relative_to(directory.path)
+        return bmv2.command(socket, site.interfaces)
     interfaces = site.interfaces if sequencer.kind == "xdp" else ()
     program = str(find_program("stampede-sequencer"))
     return [program, sequencer.kind, sequencer.endpoint, *interfaces]

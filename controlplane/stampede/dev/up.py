@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -121,9 +122,9 @@ def _start_afresh(
     if not keep:
         bundles.found_cluster(directory, options.replicas)
     write_json(directory.spec, spec)
-    for path in (directory.run, directory.logs, *(directory.replica(r.id) for r in spec.replicas)):
+    for path in (directory.run, directory.logs):
         path.mkdir(mode=0o700, exist_ok=True)
-    write_json(directory.network, Network(1, plan, {}), durable=False)
+    write_json(directory.network, Network(1, plan, {}, uuid.uuid4().hex), durable=False)
     with State(directory) as state:
         bundles.write_replica_configs(directory, spec, state.keyring())
         if keep:
