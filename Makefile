@@ -1,9 +1,9 @@
 # `make help` lists the targets. Each installs what it needs.
 
-BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ iproute2 libabsl-dev libbpf-dev \
+BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ iproute2 libbpf-dev \
 	libcli11-dev libelf-dev libgtest-dev libssl-dev mininet ninja-build nlohmann-json3-dev \
-	pkg-config procps python3-venv
-TEST_PACKAGES := bpftool clang-format-19 clang-tidy-19 gcc git iputils-ping libclang-rt-19-dev \
+	openssl pkg-config procps python3-venv
+TEST_PACKAGES := binutils bpftool clang-format-19 clang-tidy-19 gcc git iputils-ping libclang-rt-19-dev \
 	spin tcpdump tshark $(if $(shell command -v go),,golang-go)
 
 JOBS := $(shell nproc)
@@ -45,7 +45,7 @@ fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 
 bench: all  ## Compare with etcd; ARGS are passed to `python -m bench`
-	$(VENV)/python -m bench $(ARGS)
+	$(VENV)/python -m bench $(or $(ARGS),compare)
 
 lint: tools build/build.ninja  ## Check formatting, types and likely bugs
 	$(VENV)/ruff format --check .

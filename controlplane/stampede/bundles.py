@@ -9,19 +9,20 @@ from stampede.attestation import write_host_credential
 from stampede.directory import ClusterDirectory
 from stampede.files import write_file, write_json
 from stampede.keys import Keyring
-from stampede.spec import ClusterSpec
+from stampede.spec import ClusterSpec, Replication
 from stampede.state import State
 
 OWNER_CLIENT = 1
 
 
 def found_cluster(
-    directory: ClusterDirectory, replicas: int, root_key: bytes | None = None
+    directory: ClusterDirectory, replication: Replication, root_key: bytes | None = None
 ) -> None:
     """Makes the control plane's state, and enrols a new credential for each replica's host."""
     directory.hosts.mkdir(mode=0o700)
-    hosts = {id: write_host_credential(directory.credential(id)) for id in range(replicas)}
-    State.create(directory, hosts, root_key)
+    ids = range(replication.replicas)
+    hosts = {id: write_host_credential(directory.credential(id)) for id in ids}
+    State.create(directory, replication, hosts, root_key)
 
 
 def write_replica_configs(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:

@@ -52,4 +52,4 @@ class ClusterDirectory:
         """All that is tied to one cluster's keys. The control plane's state comes last."""
         replicas = [path for path in self.path.iterdir() if re.fullmatch(r"replica-\d+", path.name)]
         client = [self.client_config, self.client_key, self.client_state]
-        return [*replicas, *client, self.hosts, self.controlplane]
+        return [*replicas, *client, self.hosts, self.state, self.controlplane]

@@ -12,7 +12,8 @@ Durability = Literal["disk", "memory"]
 Schedule = Literal["round-robin", "constant", "random"]
 Tee = Literal["simulated", "openenclave"]
 
-MAX_REPLICAS = 9
+MAX_BOUND = 3  # Of F and of M: the sizes that the models in models/ have been checked for.
+MAX_REPLICAS = 2 * MAX_BOUND + 1
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import sync_directory, write_file
 from stampede.keys import KEY_BYTES, Keyring, WriteMark
+from stampede.spec import Replication
 
 FORMAT_VERSION = 1
 LAST_EPOCH = 2**32 - 1
@@ -35,7 +38,8 @@ CREATE TABLE cluster (
     witness_slot INTEGER NOT NULL,
     witness_digest BLOB NOT NULL,
     epoch INTEGER NOT NULL,
-    sequencer TEXT
+    sequencer TEXT,
+    replication BLOB NOT NULL
 ) STRICT;
 CREATE TABLE replicas (
     id INTEGER PRIMARY KEY,
@@ -56,6 +60,7 @@ class Cluster:
     witness: WriteMark  # The newest commit that an enclave has proved.
     epoch: int  # The last that was issued...
     sequencer: str | None  # ...and to whom.
+    replication: Replication  # Kept here so that no edit of a file can change a quorum.
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,11 @@ class State:
 
     @classmethod
     def create(
-        cls, directory: ClusterDirectory, hosts: Mapping[int, bytes], root_key: bytes | None = None
+        cls,
+        directory: ClusterDirectory,
+        replication: Replication,
+        hosts: Mapping[int, bytes],
+        root_key: bytes | None = None,
     ) -> None:
         """Makes a new cluster, with `hosts` enrolled by their public keys."""
         directory.controlplane.mkdir(mode=0o700)
@@ -109,8 +118,8 @@ class State:
         db.executescript(_SCHEMA)
         with db:
             db.execute(
-                "INSERT INTO cluster VALUES (?1, 1, 0, 0, ?2, 0, ?2, 0, NULL)",
-                (new_cluster_id(), WriteMark().digest),
+                "INSERT INTO cluster VALUES (?1, 1, 0, 0, ?2, 0, ?2, 0, NULL, ?3)",
+                (new_cluster_id(), WriteMark().digest, msgspec.json.encode(replication)),
             )
             db.executemany("INSERT INTO replicas VALUES (?, ?, 0)", hosts.items())
         db.close()
@@ -127,7 +136,8 @@ class State:
         with self._explained():
             row = self._db.execute("SELECT * FROM cluster").fetchone()
         first, witness = WriteMark(*row[3:5]), WriteMark(*row[5:7])
-        return Cluster(row[0], row[1], bool(row[2]), first, witness, row[7], row[8])
+        replication = msgspec.json.decode(row[9], type=Replication)
+        return Cluster(row[0], row[1], bool(row[2]), first, witness, row[7], row[8], replication)
 
     def keyring(self) -> Keyring:
         return Keyring(self.root_key, self.cluster().id)

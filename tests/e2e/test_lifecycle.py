@@ -38,8 +38,10 @@ def test_the_sequencer_can_change_between_starts_and_the_size_cannot(new_cluster
     assert "dev down" in cluster.fails("dev", "up", "--sequencer", "none")
     cluster.down()
     assert "--replicas 3" in cluster.fails("dev", "up", "--replicas", 5)
-    assert "--durability disk" in cluster.fails("dev", "up", "--durability", "memory")
-    assert "host-only" in cluster.up("--sequencer", "none")
+    options = cluster.directory.dev_options
+    options.write_text(options.read_text().replace('"disk"', '"memory"'))
+    assert "--durability disk" in cluster.fails("dev", "up")
+    assert "host-only" in cluster.up("--sequencer", "none", "--durability", "disk")
     assert cluster.get("kept") == b"yes"
 
 

@@ -64,7 +64,7 @@ def second_group(first, second):
     for path in (first.directory.network, *first.directory.run.glob("node-*.pid")):
         shutil.copy(path, directory.run)
     write_json(directory.spec, spec)
-    bundles.found_cluster(directory, len(spec.replicas))
+    bundles.found_cluster(directory, spec.replication)
     with State(directory) as state:
         bundles.write_replica_configs(directory, spec, state.keyring())
         bundles.write_client_bundle(directory, spec, state.keyring())

@@ -14,7 +14,7 @@ def test_a_missing_cluster(cluster_at, tmp_path, command):
     ("options", "cause"),
     [
         ("--replicas 4", "odd number"),
-        ("--replicas 11", "--replicas"),
+        ("--replicas 9", "--replicas"),
         ("--replicas 4 --max-rolled-back 1", "do not fit"),
         ("--early-acks 2", "more than the rollback bound"),
         ("--early-acks 1 --durability memory", "about disks"),

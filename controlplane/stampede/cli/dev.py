@@ -13,7 +13,7 @@ from stampede.dev.namespaces import MARK_VARIABLE, enter, load_network
 from stampede.dev.options import SequencerKind, Topology
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.spec import MAX_REPLICAS, Durability, Schedule, Tee
+from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Schedule, Tee
 
 MAX_DELAY_US = 100_000
 
@@ -34,14 +34,14 @@ def replication_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--replicas", type=click.IntRange(1, MAX_REPLICAS), help="3 unless told."),
         click.option(
             "--max-rolled-back",
-            type=click.IntRange(0, MAX_REPLICAS - 1),
+            type=click.IntRange(0, MAX_BOUND),
             metavar="M",
             help="How many hosts may lose or roll back their disks with no acknowledged write "
             "lost. F crashes are survived, where replicas = max(M, F) + F + 1. M = F unless told.",
         ),
         click.option(
             "--early-acks",
-            type=click.IntRange(0, MAX_REPLICAS - 1),
+            type=click.IntRange(0, MAX_BOUND),
             metavar="K",
             help="For each write, K replicas acknowledge before their disks do. That hides a "
             "slow disk, and spends K of M: after a power loss only M - K more hosts may have lost "

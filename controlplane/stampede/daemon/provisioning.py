@@ -91,7 +91,7 @@ class Provisioner:
     def _provision(
         self, replica: int, admission: Admission, keyring: Keyring
     ) -> attestation.Provision:
-        replication = self._spec.replication
+        replication = admission.cluster.replication
         store = attestation.StoreSettings
         schedule = replication.sync_schedule.upper().replace("-", "_")
         return attestation.Provision(

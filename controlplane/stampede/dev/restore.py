@@ -24,14 +24,15 @@ def restore(
         _found(cluster, source, root_key, DevOptions().updated(given).founding())
     with cluster.locked(), State(directory) as state:
         options = cluster.options()
-        if options.durability == "memory":
+        replication = state.cluster().replication
+        if replication.durability == "memory":
             raise StampedeError("this cluster has no disks: restore into an empty directory")
         if root_key not in (None, state.root_key):
             raise StampedeError(
                 "this cluster has another root key: restore into an empty directory"
             )
         asked = options.updated(given)
-        if (asked.replication(), asked.tee) != (options.replication(), options.tee):
+        if (asked.replication(), asked.tee) != (replication, options.tee):
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
         with stage_restore(directory, successor, sorted(state.hosts()), source) as staged:
@@ -54,4 +55,4 @@ def _found(cluster: DevCluster, source: Path, root_key: bytes | None, options: D
     with cluster.locked():
         if previous_options(cluster) is None:
             write_json(directory.dev_options, options)
-            bundles.found_cluster(directory, options.replicas, root_key)
+            bundles.found_cluster(directory, options.replication(), root_key)

@@ -4,6 +4,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from stampede import bundles
@@ -42,13 +43,13 @@ def up(directory: ClusterDirectory, given: dict[str, Any], say: Say) -> ClusterS
             if options != previous:
                 raise StampedeError("the cluster is up with other options: `dev down` it first")
         else:
-            _start_afresh(cluster, previous, options, say)
+            _start_afresh(cluster, options, say)
         try:
             for name, part in cluster.parts().items():
                 cluster.launch(name, part)
             status = _wait_until_settled(cluster)
         except BaseException:
-            if not previous or not holds_data(directory):
+            if not _in_use(directory):
                 cluster.down()
             raise
         return _open(cluster, status)
@@ -67,16 +68,21 @@ def previous_options(cluster: DevCluster) -> DevOptions | None:
     return None
 
 
-def holds_data(directory: ClusterDirectory) -> bool:
-    """An empty disk never means a new cluster: only the control plane's own record does."""
-    if not directory.state.exists() and not any(directory.path.glob("replica-*/data/*")):
-        return False
+def _in_use(directory: ClusterDirectory) -> Replication | None:
+    """The settings of the cluster that is here, if it may hold data.
+
+    An empty disk never means a new cluster: only the control plane's own record does.
+    """
+    traces = [directory.state, directory.client_config, *directory.path.glob("replica-*/data/*")]
+    if not any(path.exists() for path in traces):
+        return None
     with State(directory) as state:
-        return state.cluster().opened
+        cluster = state.cluster()
+    return cluster.replication if cluster.opened else None
 
 
-def forget(directory: ClusterDirectory) -> None:
-    """The control plane's state goes last, so that this can be run again after a crash."""
+def _forget(directory: ClusterDirectory) -> None:
+    """In an order that can be run again after a crash."""
     for path in directory.belongings():
         if path.is_dir():
             shutil.rmtree(path)
@@ -91,16 +97,15 @@ def _is_up(cluster: DevCluster) -> bool:
     return all(holder(node) in living for node in load_network(cluster.directory).plan.nodes)
 
 
-def _start_afresh(
-    cluster: DevCluster, previous: DevOptions | None, options: DevOptions, say: Say
-) -> None:
+def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
     """Every check comes before the first change."""
     directory = cluster.directory
     backend = choose_backend(options)
-    used = previous is not None and holds_data(directory)
-    keep = previous is not None and used and previous.durability == "disk"
-    if previous and keep:
-        _require_same(previous.replication(), options.replication())
+    used = _in_use(directory)
+    keep = used is not None and used.durability == "disk"
+    if used and keep:
+        _require_same(used, options.replication())
+        options = replace(options, heap_bytes=used.heap_bytes)
         if options.tee == "openenclave" and options.heap_bytes is None:
             raise StampedeError(
                 "this cluster's store was not sized for an enclave's heap: "
@@ -114,13 +119,13 @@ def _start_afresh(
     _announce(options, backend, say)
 
     cluster.down()
-    if previous and not keep:
-        forget(directory)
+    if not keep:
+        _forget(directory)
         if used:
             say("The last cluster here was in memory: this is a new, empty one with new keys.")
     write_json(directory.dev_options, options)
     if not keep:
-        bundles.found_cluster(directory, options.replicas)
+        bundles.found_cluster(directory, spec.replication)
     write_json(directory.spec, spec)
     for path in (directory.run, directory.logs):
         path.mkdir(mode=0o700, exist_ok=True)
