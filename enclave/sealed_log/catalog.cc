@@ -33,7 +33,7 @@ void CatalogScan::classify(FileId id, uint64_t size, Bytes start) {
   const HeaderStatus status = open_header(key_, std::move(start), header);
   if (status == HeaderStatus::kUnknownFormat) {
     catalog_.has_unknown_format = true;
-  } else if (status == HeaderStatus::kValid && header.id == id) {
+  } else if (status == HeaderStatus::kValid && header.id == id && header.link().exists()) {
     catalog_.own[id] = {header, size};
   } else {
     catalog_.foreign.push_back(id);
