@@ -12,7 +12,8 @@ from e2e.disks import settle, write_load
 MIB = 1 << 20
 KEYS = 1_000_000
 VALUE_BYTES = 256
-RAW_BYTES = KEYS * VALUE_BYTES  # Leaving out the keys only makes the bounds tighter.
+KEY_BYTES = 16
+RAW_BYTES = KEYS * (KEY_BYTES + VALUE_BYTES)
 CHECKPOINTS = 5
 
 
@@ -60,11 +61,14 @@ def test_a_million_keys(new_cluster):
     settle(cluster)
     memory = peak_memory_bytes(cluster)
     seconds = seconds_to_restart(cluster)
-    settle(cluster)
+    cpu_us = max(each["cpu_us"] for each in settle(cluster)["replicas"].values())
     restarted_memory = peak_memory_bytes(cluster)
 
-    print(f"\n{KEYS:,} values of {VALUE_BYTES} B, {RAW_BYTES // MIB} MiB, on three replicas")
+    print(
+        f"\n{KEYS:,} values of {VALUE_BYTES} B, {RAW_BYTES // MIB} MiB with keys, on three replicas"
+    )
     print(f"restart of all replicas, to the first write: {seconds:.2f} s")
+    print(f"CPU time of the busiest replica since then: {cpu_us / 1e6:.2f} s")
     print(f"peak memory of a replica under overwrites: {memory // MIB} MiB")
     print(f"peak memory of a replica through the restart: {restarted_memory // MIB} MiB")
     print(f"peak disk use of a replica over {CHECKPOINTS} snapshots: {disk // MIB} MiB")
