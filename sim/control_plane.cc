@@ -4,12 +4,12 @@
 
 namespace stampede::sim {
 
-ControlPlane::ControlPlane(Scheduler& scheduler, const Setup& setup)
-    : scheduler_(scheduler), setup_(setup) {
+ControlPlane::ControlPlane(Scheduler& scheduler, const Plan& plan)
+    : scheduler_(scheduler), plan_(plan) {
   Rng& rng = scheduler.rng;
   secrets_ = {rng.draw<Key>(), rng.draw<Key>(), rng.draw<Key>(), rng.draw<Key>()};
-  for (uint32_t i = 0; i < Quorum(setup.cluster).replicas(); ++i) {
-    members_.push_back({{}, ReplicaId{setup.first_id + i * setup.id_step}, Incarnation{1}});
+  for (uint32_t i = 0; i < Quorum(plan.cluster).replicas(); ++i) {
+    members_.push_back({{}, ReplicaId{plan.first_id + i * plan.id_step}, Incarnation{1}});
     disk_keys_.push_back(rng.draw<Key>());
     started_.push_back(false);
   }
@@ -24,8 +24,8 @@ ReplicaConfig ControlPlane::provision(size_t index) {
     first_view.emplace();
   }
   started_[index] = true;
-  ReplicaConfig config{setup_.cluster, secrets_,   member.id,    members_,
-                       first_view,     witnessed_, setup_.tuning};
+  ReplicaConfig config{plan_.cluster, secrets_,   member.id,   members_,
+                       first_view,    witnessed_, plan_.tuning};
   config.secrets.disk = disk_keys_[index];
   if (const char* error = config_error(config)) throw std::invalid_argument(error);
   return config;
@@ -34,7 +34,7 @@ ReplicaConfig ControlPlane::provision(size_t index) {
 void ControlPlane::issue_epoch(Sequencer& sequencer) {
   scheduler_.tally.add(Event::epochs_issued);
   epoch_ = Epoch{raw(epoch_) + 1};
-  sequencer.program(epoch_, stamp_key(secrets_, setup_.cluster.group, epoch_));
+  sequencer.program(epoch_, stamp_key(secrets_, plan_.cluster.group, epoch_));
 }
 
 void ControlPlane::record_witness(const ReplicaStatus& status) {

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "enclave/status.h"
+#include "sim/plan.h"
 #include "sim/sequencer.h"
-#include "sim/setup.h"
 
 namespace stampede::sim {
 
 class ControlPlane {
  public:
-  ControlPlane(Scheduler& scheduler, const Setup& setup);
+  ControlPlane(Scheduler& scheduler, const Plan& plan);
 
   const std::vector<Member>& members() const { return members_; }
   // The disk key is missing: each replica has its own.
@@ -23,7 +23,7 @@ class ControlPlane {
 
  private:
   Scheduler& scheduler_;
-  const Setup& setup_;
+  const Plan& plan_;
   Secrets secrets_;
   std::vector<Member> members_;
   std::vector<Key> disk_keys_;

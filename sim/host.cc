@@ -3,18 +3,18 @@
 namespace stampede::sim {
 
 Host::Host(Scheduler& scheduler, Fabric& fabric, Auditors& auditors, ControlPlane& control_plane,
-           const Setup& setup, size_t index)
+           const Plan& plan, size_t index)
     : scheduler_(scheduler),
       fabric_(fabric),
       auditors_(auditors),
       control_plane_(control_plane),
-      setup_(setup),
+      plan_(plan),
       index_(index) {
-  start(SimulatedDisk(scheduler.rng.next(), setup.disk), fabric.new_place());
+  start(SimulatedDisk(scheduler.rng.next(), plan.disk), fabric.new_place());
 }
 
 void Host::kill() {
-  if (setup_.in_memory()) lose_state();
+  if (plan_.in_memory()) lose_state();
   newest().stop();
 }
 
@@ -55,11 +55,11 @@ ReplicaProcess& Host::start(SimulatedDisk disk, Places place) {
   // A disk lies to one enclave only, and what it faked is lost now or never.
   if (disk.behavior.faked_sync > 0 || disk.behavior.lie > 0) {
     disk.lose_power();
-    disk.behavior = setup_.disk;
+    disk.behavior = plan_.disk;
   }
   enclaves_.push_back(std::make_unique<ReplicaProcess>(scheduler_, fabric_, auditors_,
                                                        control_plane_.provision(index_),
-                                                       setup_.store, std::move(disk), place));
+                                                       plan_.store, std::move(disk), place));
   return newest();
 }
 

@@ -10,7 +10,7 @@ class Host {
  public:
   // It starts the first incarnation.
   Host(Scheduler& scheduler, Fabric& fabric, Auditors& auditors, ControlPlane& control_plane,
-       const Setup& setup, size_t index);
+       const Plan& plan, size_t index);
 
   ReplicaProcess& newest() const { return *enclaves_.back(); }
   ReplicaProcess* operator->() const { return &newest(); }
@@ -38,7 +38,7 @@ class Host {
   Fabric& fabric_;
   Auditors& auditors_;
   ControlPlane& control_plane_;
-  const Setup& setup_;
+  const Plan& plan_;
   size_t index_;
   std::vector<std::unique_ptr<ReplicaProcess>> enclaves_;
   std::optional<size_t> enclaves_at_loss_;

@@ -10,7 +10,7 @@ Nemesis::Nemesis(World& world, Workload& workload)
       rng_(world.scheduler.rng),
       rogue_(world),
       mean_pause_us_(rng_.spread(8 * kMillisecond, 120 * kMillisecond)),
-      reckless_(world.setup.in_memory() && rng_.one_in(8)) {
+      reckless_(world.plan.in_memory() && rng_.one_in(3)) {
   std::vector<Fault> all = {
       &Nemesis::storm,          &Nemesis::partition,
       &Nemesis::cut_one_way,    &Nemesis::isolate_enclave,
@@ -20,11 +20,11 @@ Nemesis::Nemesis(World& world, Workload& workload)
       &Nemesis::upset_clock,    &Nemesis::restart,
       &Nemesis::clone,          &Nemesis::change_host_memory,
   };
-  if (world.setup.cluster.use_sequencer) {
+  if (world.plan.cluster.use_sequencer) {
     all.insert(all.end(), {&Nemesis::skip_stamps, &Nemesis::reset_counter, &Nemesis::equivocate,
                            &Nemesis::exhaust_counter, &Nemesis::censor, &Nemesis::kill_sequencer});
   }
-  if (!world.setup.in_memory()) {
+  if (!world.plan.in_memory()) {
     all.insert(all.end(), {&Nemesis::lose_power, &Nemesis::lose_all_power, &Nemesis::roll_back,
                            &Nemesis::damage_disk, &Nemesis::fill_disk, &Nemesis::fail_disk,
                            &Nemesis::fake_disk, &Nemesis::request_snapshot});
@@ -34,8 +34,12 @@ Nemesis::Nemesis(World& world, Workload& workload)
   // A view change is over in a moment, so chance alone would seldom strike in the middle of one.
   world.auditors.on_install = [this](ReplicaProcess& /*enclave*/) {
     if (!std::exchange(in_ambush_, false)) return;
-    later(rng_.below(4 * world_.setup.latency_us), [this] { strike(); });
+    later(rng_.below(4 * world_.plan.latency_us), [this] { strike(); });
   };
+  // A megabyte is costly, so this is rare, and only where packets are large.
+  if (world.plan.cluster.packet_bytes == kMaxPacketBytes && rng_.one_in(10)) {
+    later(duration(), [this] { workload_.overflow_reply(); });
+  }
   archive_disk();
   schedule_strike();
 }
@@ -44,7 +48,7 @@ void Nemesis::schedule_strike() {
   later(rng_.below(2 * mean_pause_us_), [this] {
     // A fault does most harm while operations are under way.
     workload_.submit(rng_.below(3));
-    const Micros round_trip = 4 * world_.setup.latency_us + world_.setup.disk.max_latency_us;
+    const Micros round_trip = 4 * world_.plan.latency_us + world_.plan.disk.max_latency_us;
     later(rng_.below(round_trip), [this] {
       strike();
       workload_.submit(rng_.below(3));
@@ -82,7 +86,7 @@ void Nemesis::later(Micros delay, std::function<void()> action) {
 }
 
 Micros Nemesis::duration() {
-  const Micros timeout = world_.setup.tuning.min_timeout_us;
+  const Micros timeout = world_.plan.tuning.min_timeout_us;
   return rng_.one_in(3) ? rng_.spread(100, timeout) : rng_.spread(timeout, 8 * timeout);
 }
 

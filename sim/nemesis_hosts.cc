@@ -30,7 +30,7 @@ void Nemesis::upset_clock() {
 }
 
 bool Nemesis::may_kill(const Host& host) {
-  if (!world_.setup.in_memory() || world_.may_lose_state(host)) return true;
+  if (!world_.plan.in_memory() || world_.may_lose_state(host)) return true;
   cluster_lost_ = reckless_;
   return reckless_;
 }
@@ -38,8 +38,7 @@ bool Nemesis::may_kill(const Host& host) {
 Host* Nemesis::host_within_budget() {
   Host& host = victim();
   if (!world_.control_plane_up) return nullptr;
-  return (world_.setup.in_memory() ? may_kill(host) : world_.may_lose_state(host)) ? &host
-                                                                                   : nullptr;
+  return (world_.plan.in_memory() ? may_kill(host) : world_.may_lose_state(host)) ? &host : nullptr;
 }
 
 void Nemesis::restart_later(Host& host, Micros delay) {
@@ -74,7 +73,7 @@ void Nemesis::lose_all_power() {
 }
 
 void Nemesis::archive_disk() {
-  if (world_.setup.in_memory()) return;
+  if (world_.plan.in_memory()) return;
   const Host& host = rng_.any_of(world_.hosts);
   std::vector<SimulatedDisk>& disks = archive_[host->id()];
   if (disks.size() == kArchivedDisks) disks.erase(disks.begin() + 1);
@@ -86,7 +85,7 @@ SimulatedDisk Nemesis::old_disk(Host& host) {
   const std::vector<SimulatedDisk>& disks = archive_[host->id()];
   SimulatedDisk disk =
       disks.empty() || rng_.one_in(3) ? rng_.any_of(host.enclaves())->disk : rng_.any_of(disks);
-  disk.behavior = world_.setup.disk;
+  disk.behavior = world_.plan.disk;
   disk.lose_power();
   return disk;
 }
@@ -112,7 +111,7 @@ void Nemesis::roll_back() {
   if (host == nullptr) return;
   if (rng_.one_in(5)) {
     count(Event::disks_emptied);
-    host->restart_on(SimulatedDisk(rng_.next(), world_.setup.disk));
+    host->restart_on(SimulatedDisk(rng_.next(), world_.plan.disk));
   } else if (Host& other = rng_.any_of(world_.hosts); &other != host && rng_.one_in(4)) {
     count(Event::disks_swapped);
     host->restart_on(old_disk(other));
@@ -175,7 +174,7 @@ void Nemesis::change_host_memory() {
   Host& host = victim();
   if (!host->alive() || !may_kill(host)) return;
   count(Event::host_memory_changes);
-  if (world_.setup.in_memory()) host.lose_state();
+  if (world_.plan.in_memory()) host.lose_state();
   ReplicaProcess& enclave = *tainted_.emplace_back(&host.newest());
   enclave.change_host_memory();
   later(2 * duration(), [this, &host, &enclave] {

@@ -75,7 +75,7 @@ void Nemesis::censor() {
   const uint64_t censored = any_places() | (rng_.one_in(2) ? kEverywhere : 0);
   world_.sequencer.steer = [this, censored](ByteView packet) {
     Header header;
-    if (!header.parse(packet, world_.setup.cluster.group) || header.kind != PacketKind::kOrdered ||
+    if (!header.parse(packet, world_.plan.cluster.group) || header.kind != PacketKind::kOrdered ||
         (censored >> header.sender % 64 & 1) == 0) {
       return kAllReplicas;
     }

@@ -6,8 +6,8 @@ namespace stampede::sim {
 namespace {
 
 kv::Range all_keys() {
-  static constexpr std::array<uint8_t, 1> kLowest{};
-  return {kLowest, kLowest};
+  static const std::string kEnd = key_name(kBulkyKey);
+  return {ByteView(kPlaintextMark), ByteView(kEnd)};
 }
 
 Operation make(const kv::Operation& operation, std::string label) {
@@ -50,6 +50,14 @@ Operation erase(unsigned key, uint64_t serial) {
                            static_cast<int64_t>(INT32_MAX + serial)};
   return make(kv::Txn{{always}, {kv::DeleteRange{ByteView(name)}}, {}},
               write_label("delete", key, serial));
+}
+
+Operation put_and_get(unsigned key, uint64_t serial, unsigned key_to_get) {
+  return make(kv::Txn{{},
+                      {kv::Put{ByteView(key_name(key)), ByteView(value_text(serial))},
+                       kv::Range{ByteView(key_name(key_to_get))}},
+                      {}},
+              write_label("put and get", key, serial));
 }
 
 Operation put_if_newer(unsigned key, uint64_t serial, int64_t revision) {

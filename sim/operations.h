@@ -10,6 +10,8 @@ namespace stampede::sim {
 // Every key and value holds this throughout, so that it shows wherever one leaks.
 constexpr std::string_view kPlaintextMark = "secret-";
 
+constexpr unsigned kBulkyKey = 999;
+
 struct Operation {
   Access access;
   Bytes bytes;
@@ -20,9 +22,10 @@ std::string key_name(unsigned key);
 std::string value_text(uint64_t serial, size_t size = 0);
 
 Operation get(unsigned key);
-Operation get_all();
+Operation get_all();  // But for kBulkyKey.
 Operation put(unsigned key, uint64_t serial, size_t value_bytes = 0);
 Operation erase(unsigned key, uint64_t serial);
+Operation put_and_get(unsigned key, uint64_t serial, unsigned key_to_get);
 // Puts if the key was last changed after `revision`, and otherwise reads all keys.
 Operation put_if_newer(unsigned key, uint64_t serial, int64_t revision);
 

@@ -6,12 +6,12 @@ namespace stampede::sim {
 namespace {
 
 void count_cluster(World& world) {
-  const ClusterSettings& cluster = world.setup.cluster;
+  const ClusterSettings& cluster = world.plan.cluster;
   Tally& tally = world.scheduler.tally;
   const size_t usual = cluster.max_crashed == cluster.max_rolled_back ? world.hosts.size() : 0;
   tally.add(usual == 3 ? Event::three_replicas
                        : (usual == 5 ? Event::five_replicas : Event::other_sizes));
-  if (world.setup.in_memory()) tally.add(Event::memory_clusters);
+  if (world.plan.in_memory()) tally.add(Event::memory_clusters);
   if (cluster.early_ackers > 0) tally.add(Event::early_ack_clusters);
   if (!cluster.use_sequencer) tally.add(Event::host_only_clusters);
 }
@@ -26,8 +26,8 @@ void play(World& world) {
   });
 
   Nemesis nemesis(world, workload);
-  const Micros timeout = world.setup.tuning.min_timeout_us;
-  world.scheduler.run_for(world.scheduler.rng.spread(3 * timeout, 20 * timeout));
+  const Micros timeout = world.plan.tuning.min_timeout_us;
+  world.scheduler.run_for(world.scheduler.rng.spread(4 * timeout, 24 * timeout));
   nemesis.stop();
 
   if (nemesis.cluster_lost()) {
@@ -45,8 +45,8 @@ void play(World& world) {
 
 Report run_seed(uint64_t seed, std::FILE* trace) {
   Rng rng(seed);
-  const Setup setup = random_setup(rng);
-  World world(rng.next(), setup, trace);
+  const Plan plan = random_plan(rng);
+  World world(rng.next(), plan, trace);
   Report report;
   try {
     play(world);

@@ -7,7 +7,7 @@ namespace stampede::sim {
 namespace {
 
 // Far more than any run needs: only a storm of packets, or a step that never rests, gets here.
-constexpr uint32_t kMaxActions = 5'000'000;
+constexpr uint32_t kMaxActions = 1'000'000;
 
 }  // namespace
 

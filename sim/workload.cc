@@ -17,7 +17,7 @@ Workload::Workload(World& world)
   for (uint64_t count = rng_.between(1, 4); count > 0; --count) {
     ClientConfig config = world.new_client_config();
     config.timeout_us = rng_.pick<Micros>({100, 300, 5000}) * kMillisecond;
-    config.timeout_us += 100 * (world.setup.latency_us + world.setup.disk.max_latency_us);
+    config.timeout_us += 100 * (world.plan.latency_us + world.plan.disk.max_latency_us);
     config.max_batch = rng_.pick<uint32_t>({1, 3, UINT32_MAX});
     config.max_queued_operations = rng_.pick<uint32_t>({16, 65'536, 65'536});
     clients_.push_back(&world.add_client(config));
@@ -49,6 +49,19 @@ void Workload::burst() {
   }
 }
 
+void Workload::overflow_reply() {
+  constexpr size_t kCopies = 16;
+  Client& client = any_client();
+  client.put(kBulkyKey, kReplyBudgetBytes / kCopies);
+  const bool writing = rng_.one_in(2);
+  world_.scheduler.after(20 * kMillisecond, [this, &client, writing] {
+    for (size_t i = 0; i < kCopies + 2 && client.alive() && !stopped_; ++i) {
+      client.submit(writing ? put_and_get(0, world_.history.new_serial(), kBulkyKey)
+                            : get(kBulkyKey));
+    }
+  });
+}
+
 void Workload::restart_client() {
   world_.scheduler.tally.add(Event::client_restarts);
   Client*& client = rng_.any_of(clients_);
@@ -61,7 +74,7 @@ Operation Workload::next_operation() {
   History& history = world_.history;
   const uint64_t serial = history.new_serial();
   if (rng_.chance(large_share_)) {
-    const size_t packet_bytes = std::min<size_t>(world_.setup.cluster.packet_bytes, 3000);
+    const size_t packet_bytes = std::min<size_t>(world_.plan.cluster.packet_bytes, 3000);
     return put(key, serial, rng_.between(packet_bytes / 2, 4 * packet_bytes));
   }
   if (rng_.one_in(8)) return erase(key, serial);

@@ -15,6 +15,8 @@ class Workload {
   void submit(size_t count);
   // One client submits many, a few microseconds apart, without waiting for any.
   void burst();
+  // Writes a large value, and asks for it so often in one packet that no single reply holds it all.
+  void overflow_reply();
   void restart_client();
   Client& any_client() { return *rng_.any_of(clients_); }
 

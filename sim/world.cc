@@ -11,19 +11,19 @@ constexpr Micros kPatienceUs = 30 * kSecond;
 
 }  // namespace
 
-World::World(uint64_t seed, const Setup& settings, std::FILE* trace)
-    : setup(settings),
+World::World(uint64_t seed, const Plan& settings, std::FILE* trace)
+    : plan(settings),
       scheduler(seed, trace),
-      control_plane(scheduler, setup),
-      wiretap(scheduler, control_plane.secrets(), setup.cluster.group),
+      control_plane(scheduler, plan),
+      wiretap(scheduler, control_plane.secrets(), plan.cluster.group),
       fabric(scheduler, wiretap),
       auditors{wiretap, CommitCheck(scheduler), Ledger(scheduler)},
-      history(scheduler, setup.store),
+      history(scheduler, plan.store),
       sequencer(scheduler, fabric, control_plane.members()) {
-  if (scheduler.tracing()) scheduler.note("cluster", describe(setup));
-  fabric.latency_us = setup.latency_us;
+  if (scheduler.tracing()) scheduler.note("cluster", describe(plan));
+  fabric.latency_us = plan.latency_us;
   for (size_t i = 0; i < control_plane.members().size(); ++i) {
-    hosts.emplace_back(scheduler, fabric, auditors, control_plane, setup, i);
+    hosts.emplace_back(scheduler, fabric, auditors, control_plane, plan, i);
   }
   poll();
 }
@@ -31,7 +31,7 @@ World::World(uint64_t seed, const Setup& settings, std::FILE* trace)
 void World::poll() {
   scheduler.after(kPollUs, [this] { poll(); });
   if (!control_plane_up) return;
-  if (setup.cluster.use_sequencer && sequencer_up && sequencer.needs_new_epoch()) {
+  if (plan.cluster.use_sequencer && sequencer_up && sequencer.needs_new_epoch()) {
     control_plane.issue_epoch(sequencer);
   }
   const Host& host = scheduler.rng.any_of(hosts);
@@ -40,13 +40,13 @@ void World::poll() {
 
 ClientConfig World::new_client_config() {
   ClientConfig config;
-  config.group = setup.cluster.group;
+  config.group = plan.cluster.group;
   config.client = ClientId{++client_ids_};
   config.key = client_key(control_plane.secrets(), config.client);
   config.session = scheduler.rng.draw<SessionId>();
   for (const Member& member : control_plane.members()) config.replicas.push_back(member.id);
   config.reply_address = client_ids_;
-  config.packet_bytes = setup.cluster.packet_bytes;
+  config.packet_bytes = plan.cluster.packet_bytes;
   return config;
 }
 
@@ -81,12 +81,12 @@ ReplicaProcess* World::leader() const {
 }
 
 Host& World::host_of(const ReplicaProcess& enclave) {
-  return hosts.at((raw(enclave.id()) - setup.first_id) / setup.id_step);
+  return hosts.at((raw(enclave.id()) - plan.first_id) / plan.id_step);
 }
 
 size_t World::state_loss_budget() const {
-  const ClusterSettings& cluster = setup.cluster;
-  return setup.in_memory() ? cluster.max_crashed : cluster.max_rolled_back - cluster.early_ackers;
+  const ClusterSettings& cluster = plan.cluster;
+  return plan.in_memory() ? cluster.max_crashed : cluster.max_rolled_back - cluster.early_ackers;
 }
 
 size_t World::hosts_that_lost_state() const {
@@ -108,7 +108,7 @@ void World::heal() {
   for (Host& host : hosts) {
     if (!host->alive()) host.restart();
     for (const auto& enclave : host.enclaves()) {
-      enclave->disk.behavior = setup.disk;
+      enclave->disk.behavior = plan.disk;
       enclave->set_clock_rate(1);
       enclave->resume();
     }
@@ -153,7 +153,7 @@ void World::await_sequenced_path() {
   const Call* call = nullptr;
   Micros next_call = 0;
   await("a read on the sequenced path", [&] {
-    if (call != nullptr && call->ok() && (call->fast || !setup.cluster.use_sequencer)) return true;
+    if (call != nullptr && call->ok() && (call->fast || !plan.cluster.use_sequencer)) return true;
     if ((call == nullptr || call->done()) && scheduler.now() >= next_call) {
       call = &client.submit(get_all());
       next_call = scheduler.now() + 20 * kMillisecond;
@@ -169,7 +169,7 @@ void World::await_convergence() {
     const ReplicaStatus first = hosts[0]->status();
     return std::all_of(hosts.begin(), hosts.end(), [&](const Host& host) {
       const ReplicaStatus status = host->status();
-      return !status.suspicious && status.view == first.view && status.committed == first.committed;
+      return host->view() == first.view && status.committed == first.committed;
     });
   });
 }

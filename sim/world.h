@@ -10,7 +10,7 @@ namespace stampede::sim {
 class World {
  public:
   // `trace` may be null.
-  World(uint64_t seed, const Setup& settings, std::FILE* trace);
+  World(uint64_t seed, const Plan& settings, std::FILE* trace);
 
   // With a new session, and an id and address of its own.
   ClientConfig new_client_config();
@@ -46,7 +46,7 @@ class World {
   // Stops every enclave, so that the tally has their counters.
   const Tally& final_tally();
 
-  const Setup setup;
+  const Plan plan;
   Scheduler scheduler;
   ControlPlane control_plane;
   Wiretap wiretap;

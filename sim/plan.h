@@ -9,7 +9,7 @@
 namespace stampede::sim {
 
 // By default, three replicas with the product's own settings.
-struct Setup {
+struct Plan {
   ClusterSettings cluster{GroupId{7}};
   Tuning tuning;
   StoreSettings store;
@@ -22,8 +22,8 @@ struct Setup {
 };
 
 // Shrinks a random choice of the bounds, so that a short run meets them.
-Setup random_setup(Rng& rng);
+Plan random_plan(Rng& rng);
 
-std::string describe(const Setup& setup);
+std::string describe(const Plan& plan);
 
 }  // namespace stampede::sim

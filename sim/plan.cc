@@ -1,4 +1,4 @@
-#include "sim/setup.h"
+#include "sim/plan.h"
 
 #include <cinttypes>
 
@@ -55,28 +55,28 @@ void choose_tuning(Rng& rng, Tuning& tuning) {
 
 }  // namespace
 
-Setup random_setup(Rng& rng) {
-  Setup setup;
-  choose_cluster(rng, setup.cluster);
-  choose_tuning(rng, setup.tuning);
-  setup.store.history_bytes = rng.spread(256, 8 << 10);
-  vary(rng, setup.disk.max_latency_us, 30, 4 * kMillisecond);
-  vary(rng, setup.latency_us, 10, 2 * kMillisecond);
-  setup.disk.busy = rng.pick({0.0, 0.0, 0.1});
-  setup.first_id = static_cast<uint32_t>(rng.pick({0, 0, 0, 3}));
-  setup.id_step = static_cast<uint32_t>(rng.pick({1, 1, 1, 2}));
-  return setup;
+Plan random_plan(Rng& rng) {
+  Plan plan;
+  choose_cluster(rng, plan.cluster);
+  choose_tuning(rng, plan.tuning);
+  plan.store.history_bytes = rng.spread(256, 8 << 10);
+  vary(rng, plan.disk.max_latency_us, 30, 4 * kMillisecond);
+  vary(rng, plan.latency_us, 10, 2 * kMillisecond);
+  plan.disk.busy = rng.pick({0.0, 0.0, 0.1});
+  plan.first_id = static_cast<uint32_t>(rng.pick({0, 0, 0, 3}));
+  plan.id_step = static_cast<uint32_t>(rng.pick({1, 1, 1, 2}));
+  return plan;
 }
 
-std::string describe(const Setup& setup) {
-  const ClusterSettings& cluster = setup.cluster;
+std::string describe(const Plan& plan) {
+  const ClusterSettings& cluster = plan.cluster;
   return text("%zu replicas (F %u, M %u, %u early), %s, %s, packets of %u B, %u sessions, %" PRIu64
               " us a hop, disks up to %" PRIu64 " us, timeout %" PRIu64 " us, %u window slots",
               Quorum(cluster).replicas(), cluster.max_crashed, cluster.max_rolled_back,
-              cluster.early_ackers, setup.in_memory() ? "in memory" : "on disk",
+              cluster.early_ackers, plan.in_memory() ? "in memory" : "on disk",
               cluster.use_sequencer ? "sequenced" : "host-only", cluster.packet_bytes,
-              cluster.max_sessions, setup.latency_us, setup.disk.max_latency_us,
-              setup.tuning.min_timeout_us, setup.tuning.window_slots);
+              cluster.max_sessions, plan.latency_us, plan.disk.max_latency_us,
+              plan.tuning.min_timeout_us, plan.tuning.window_slots);
 }
 
 }  // namespace stampede::sim

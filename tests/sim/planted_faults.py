@@ -1,0 +1,133 @@
+"""Nine ways to weaken the protocol, each as exact edits of the real code.
+
+Each removes one rule, and every other guard that enforces the same rule. The named scenario of
+tests/unit/sim must then break a safety check of the simulator.
+"""
+
+from dataclasses import dataclass
+
+ORDERED = "enclave/protocols/ordered"
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    scenario: str
+    edits: tuple[Edit, ...]
+
+
+def fault(scenario, *edits):
+    return Fault(scenario, tuple(Edit(*edit) for edit in edits))
+
+
+FAULTS = {
+    # Rule 2: every follower votes, and the leader with any F of them commits.
+    "any-majority-is-fast": fault(
+        "MajorityOutsideTheFastSetAnswers",
+        (
+            f"{ORDERED}/normal_case.cc",
+            "fast_(core.view.is_fast(core.self.id))",
+            "fast_(core.view.sequenced())",
+        ),
+        (
+            "host/client/core/commit_rule.cc",
+            "return std::all_of(head.fast_set.begin(), head.fast_set.end(), agrees);",
+            """size_t copies = 1;
+            for (const auto& cast : votes) copies += agrees(cast.first);
+            return copies >= head.fast_set.size();""",
+        ),
+    ),
+    # Rule 5: F+1 promises elect, however many are suspicious.
+    "plain-majority": fault(
+        "RolledBackFollowerJoinsADeposedLeader",
+        (f"{ORDERED}/polling.cc", "elects(willing, suspicious)", "elects(willing, 0)"),
+        (f"{ORDERED}/candidate.cc", "elects(count, suspicious)", "elects(count, 0)"),
+    ),
+    # Rule 5: a replica promises to a candidate whose table is older than its own. The shield and
+    # the acceptor both consult the table, so taking the sender's word for it disarms both.
+    "ignore-incarnations": fault(
+        "SupersededCloneLeadsAView",
+        (
+            "enclave/shield/shield.cc",
+            "known_.learn(Member{{}, sender, context.incarnation});",
+            "const_cast<Member&>(known_[*from]).incarnation = context.incarnation;",
+        ),
+    ),
+    # Rule 5: promising does not adopt the candidate's table, and nor does its poll.
+    "promise-forgets-table": fault(
+        "SupersededCloneLeadsAView",
+        (f"{ORDERED}/acceptor.cc", "core_.known.learn(poll.table);", ""),
+        (
+            f"{ORDERED}/acceptor.cc",
+            "core_.known.learn(prepare.table);",
+            "Incarnations merged = core_.known; merged.learn(prepare.table);",
+        ),
+        (
+            f"{ORDERED}/acceptor.cc",
+            "prepare.table == core_.known.table()",
+            "prepare.table == merged.table()",
+        ),
+        (f"{ORDERED}/core.cc", "  known.learn(table);", ""),
+    ),
+    # Rule 6: a new incarnation is told its own number, and nobody else's.
+    "start-without-table": fault(
+        "ClonesLeftAsleepAtDifferentTimesWakeAndFormAQuorum",
+        (
+            f"{ORDERED}/core.cc",
+            "index(known.index_of(",
+            """known([&] {
+              Table table = config.members;
+              for (Member& member : table) {
+                if (member.id != config.self) member.incarnation = Incarnation{1};
+              }
+              return table;
+            }()),
+            index(known.index_of(""",
+        ),
+    ),
+    # Rule 6: a new incarnation resumes a view that does not name it. A leader offers its view only
+    # once, so here the follower takes it from its disk.
+    "rejoin-old-view": fault(
+        "RolledBackFollowerJoinsADeposedLeader",
+        (
+            f"{ORDERED}/views.cc",
+            "view.number < core.promised || !named",
+            "view.number < core.promised",
+        ),
+        (
+            f"{ORDERED}/views.cc",
+            "if (!core.leads(sync.view, from)) return;",
+            """if (!core.leads(sync.view, from)) return;
+            if (core.suspicious && sync.view == core.promised && sync.view == core.view.number) {
+              install(View(core.view), {core.log.point(core.synced)});
+            }""",
+        ),
+    ),
+    # Rule 4: a follower whose log differs from the leader's cuts it back within the view.
+    "truncate-within-view": fault(
+        "DivergedFollowerIsRolledBackToItsOldLog",
+        (
+            f"{ORDERED}/follower_sync.cc",
+            "diverged_ = ack_due_ = true;",
+            """core_.log.truncate_after(core_.synced);
+            core_.journal.installed(core_.log.point(core_.synced), std::nullopt);
+            normal_.window() = Window(raw(core_.synced), core_.tuning.window_slots);""",
+        ),
+    ),
+    # Rule 5: the longest log wins, whether or not it extends the longest synced prefix.
+    "longest-log-wins": fault(
+        "LongestLogContradictsASlowCommit",
+        (f"{ORDERED}/log_choice.cc", " || extends(*promise, choice.synced) != true", ""),
+    ),
+    # Rule 5: a view starts with the synced prefix alone.
+    "drop-unsynced-tail": fault(
+        "FastCommitOutlivesALeaderThatNeverSyncedIt",
+        (f"{ORDERED}/log_choice.cc", "extends(*promise, choice.synced) != true", "true"),
+    ),
+}

@@ -1,0 +1,84 @@
+// Scenarios in which a leader is deposed.
+#include "tests/unit/sim/stage.h"
+
+namespace stampede::sim {
+namespace {
+
+TEST(Scenario, PausedLeaderWakesAndServesAStaleRead) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  leader->set_clock_rate(0);
+  leader->pause();
+  stage.scene({fast->place(), slow->place(), stage.writer.place()});
+  ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey)));
+
+  // By its own clock no time has passed, and the reader has heard of no other leader.
+  stage.scene({leader->place(), stage.reader.place()});
+  leader->resume();
+  const Call& read = stage.reader.get(kKey);
+  EXPECT_FALSE(stage.succeeds(read));
+  EXPECT_EQ(leader->status().role, Role::kLeader);
+  EXPECT_GT(leader->status().counters[Counter::operations_queried], 0);
+
+  stage.finish();
+  EXPECT_NE(value_of(read.result), "");
+}
+
+TEST(Scenario, LateRejectionMakesAFollowerDropCommittedEntries) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  // The leader appends a write of its own and rejects every candidate, but nothing it says arrives.
+  const ViewNumber old_view = leader->view();
+  leader->set_clock_rate(0);
+  const Places old_leader = leader->place();
+  const auto delay =
+      stage.fabric.hold([=](const Hop& hop) { return hop.from.place() == old_leader; });
+  stage.put_only_to(stage.reader, {&leader});
+  stage.await_view_after(old_view, fast);
+  ASSERT_GT(leader->status().counters[Counter::promises_refused], 0);
+  for (int i = 0; i < 3; ++i) ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey)));
+
+  const Slot committed = stage.leader()->status().committed.slot;
+  stage.fabric.lift(delay);
+  const auto dropped = [&, &a = fast, &b = slow] {
+    return std::min(a->status().log_end, b->status().log_end) < committed;
+  };
+  EXPECT_FALSE(stage.scheduler.run_until(dropped, 200 * kMillisecond));
+  stage.finish();
+}
+
+TEST(Scenario, NewLeaderAnswersBeforeItHasCommittedInItsOwnView) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  // The next leader inherits a write that only it and the old leader have.
+  stage.fabric.cut(leader->place(), fast->place() | slow->place());
+  ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey)));
+  const ViewNumber old_view = leader->view();
+  leader.kill();
+  stage.fabric.drop(stage.carrying<StartView>());
+  stage.await_view_after(old_view, fast);
+
+  const Call& read = stage.reader.get(kKey);
+  EXPECT_FALSE(stage.succeeds(read));
+  EXPECT_FALSE(stage.leader()->status().serving);
+  stage.finish();
+  EXPECT_NE(value_of(read.result), "");
+}
+
+TEST(Scenario, FastCommitOutlivesALeaderThatNeverSyncedIt) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  stage.fabric.cut(leader->place(), fast->place() | slow->place());
+  const Call& write = stage.writer.put(kKey);
+  ASSERT_TRUE(stage.succeeds(write));
+  ASSERT_TRUE(write.fast);
+
+  leader.kill();
+  const Call& read = stage.reader.get(kKey);
+  ASSERT_TRUE(stage.succeeds(read));
+  EXPECT_NE(value_of(read.result), "");
+  stage.finish();
+}
+
+}  // namespace
+}  // namespace stampede::sim
