@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   // Operations that are open together share packets.
   KvClient::Future apple = store.put("fruit/apple", "red");
   KvClient::Future lime = store.put("fruit/lime", "green");
-  for (Result<KvReply> put : {apple.get(), lime.get()}) {
+  for (const Result<KvReply>& put : {apple.get(), lime.get()}) {
     if (put) continue;
     std::fprintf(stderr, "%s\n", put.error().message.c_str());
     return put.error().effect == Effect::kNone ? 3 : 4;
