@@ -10,7 +10,9 @@ namespace {
 const char* cluster_error(const ClusterSettings& cluster) {
   if (cluster.durability > Durability::kMemory) return "unknown durability";
   if (cluster.sync_schedule > SyncSchedule::kRoundRobin) return "unknown sync schedule";
-  if (Quorum(cluster).replicas() > kMaxReplicas) return "F and M need more than 9 replicas";
+  if (cluster.max_crashed > 3 || cluster.max_rolled_back > 3) {
+    return "F and M are at most 3: larger sizes are not model-checked";
+  }
   if (cluster.early_ackers > cluster.max_rolled_back) return "more early acknowledgers than M";
   if (cluster.packet_bytes < kMinPacketBytes || cluster.packet_bytes > kMaxPacketBytes) {
     return "the packet size is not between 512 and 8972 bytes";

@@ -15,8 +15,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  // The entry at `point` is committed. Entries that do not write skip the disk, so if every holder
-  // restarts, another entry may take such a slot.
+  // The entry at `point` is committed. Entries that do not write skip the disk, so once holders
+  // restart, another entry may take such a slot.
   virtual void committed(const LogPoint& point, bool writes) = 0;
   virtual void installed(const ViewNumber& view, const LogPoint& log) = 0;
 };

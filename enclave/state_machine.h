@@ -36,6 +36,10 @@ class StateMachine {
   // Runs any operation and appends its result.
   virtual void apply(ByteView operation, Bytes& result) = 0;
 
+  // A running total of the work of query() and apply(), in units of about one key visited. What an
+  // apply() adds is the same on every replica. Requests and steps end when they have done enough.
+  virtual uint64_t work() const { return 0; }
+
   virtual Version version() const = 0;
   // Takes back all that was applied after `version`, which is no older than the last commit.
   virtual void undo_to(Version version) = 0;

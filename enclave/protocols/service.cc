@@ -9,8 +9,9 @@ Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter count
   results_.clear();
   Reader read(operations);
   ByteView operation;
+  const uint64_t work_before = machine_->work();
   while (read.remaining() > 0 && read(operation) && machine_->fault() == nullptr) {
-    if (results_.size() >= budget_bytes) {
+    if (results_.size() >= budget_bytes || machine_->work() - work_before >= kWorkBudget) {
       counters_.add(Counter::operations_deferred);
       continue;
     }
@@ -20,6 +21,7 @@ Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter count
     store_be(&results_[start - sizeof(uint32_t)], static_cast<uint32_t>(results_.size() - start));
     counters_.add(counter);
   }
+  result_bytes_ += results_.size();
   return {ReplyStatus::kOk, std::make_shared<const Bytes>(results_)};
 }
 
@@ -67,7 +69,7 @@ Answer Service::execute(ByteView bytes) {
     return std::move(*known);
   }
   Answer answer = run(record);
-  counters_.add(Counter::sessions_evicted, sessions_.evict());
+  counters_.add(Counter::sessions_evicted, sessions_.evict(record.caller));
   return answer;
 }
 

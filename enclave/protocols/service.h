@@ -9,10 +9,15 @@ namespace stampede {
 
 class Service {
  public:
+  // Of StateMachine::work(): a few milliseconds. A request takes no further operation past this,
+  // and a step no further entry.
+  static constexpr uint64_t kWorkBudget = 1 << 15;
+
   Service(const ClusterSettings& cluster, std::unique_ptr<StateMachine> machine, Counters& counters)
       : counters_(counters), machine_(std::move(machine)), sessions_(cluster) {}
 
   Slot executed() const { return executed_; }
+  uint64_t work() const { return machine_->work() + result_bytes_ / 256; }
 
   // Executes the entry after executed(). A record that does not write changes nothing.
   Answer execute(ByteView record);
@@ -46,6 +51,7 @@ class Service {
   std::unique_ptr<StateMachine> machine_;
   SessionTable sessions_;
   Slot executed_{};
+  uint64_t result_bytes_ = 0;
   std::deque<Before> open_;
   Bytes results_;  // Scratch space, so that each answer is allocated once, at its own size.
 };

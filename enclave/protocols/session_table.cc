@@ -7,6 +7,8 @@ constexpr RequestNumber kLastRequest{UINT64_MAX};
 // Logical, so that every replica counts alike.
 constexpr uint64_t kBytesPerRequest = 160;
 
+enum class Chunk : uint8_t { kCaller, kEvictions };
+
 struct StoredRequest {
   RequestNumber number{};
   bool is_piece = false;
@@ -21,6 +23,16 @@ uint64_t SessionTable::cost(const Kept& kept) {
   return kBytesPerRequest + kept.answer.view().size();
 }
 
+uint64_t SessionTable::cost(const Change& change) {
+  const auto* kept = std::get_if<KeptChange>(&change);
+  return kept != nullptr && kept->second ? cost(*kept->second) : 0;
+}
+
+Slot SessionTable::evicted_through(ClientId client) const {
+  const auto found = evicted_through_.find(client);
+  return found != evicted_through_.end() ? found->second : Slot{};
+}
+
 uint64_t& SessionTable::account(Session& session, const Kept& kept) {
   return kept.is_piece ? session.piece_bytes : session.answer_bytes;
 }
@@ -28,18 +40,22 @@ uint64_t& SessionTable::account(Session& session, const Kept& kept) {
 std::optional<SessionTable::Session> SessionTable::exchange(const Caller& caller,
                                                             const std::optional<Session>& session) {
   std::optional<Session> before;
+  Share& share = shares_[caller.client];
+  bytes_ -= share.bytes;
   const auto found = sessions_.find(caller);
   if (found != sessions_.end()) {
     before = found->second;
-    by_last_use_.erase(before->last_used);
-    bytes_ -= before->answer_bytes + before->piece_bytes;
+    share.by_last_use.erase(before->last_used);
+    share.bytes -= before->answer_bytes + before->piece_bytes;
     if (!session) sessions_.erase(found);
   }
   if (session) {
     sessions_[caller] = *session;
-    by_last_use_[session->last_used] = caller;
-    bytes_ += session->answer_bytes + session->piece_bytes;
+    share.by_last_use[session->last_used] = caller;
+    share.bytes += session->answer_bytes + session->piece_bytes;
   }
+  bytes_ += share.bytes;
+  if (share.by_last_use.empty()) shares_.erase(caller.client);
   return before;
 }
 
@@ -52,6 +68,7 @@ void SessionTable::drop_kept(const Caller& caller, Session& session, RequestNumb
   auto item = kept_.lower_bound({caller, from});
   while (item != kept_.end() && item->first.first == caller && item->first.second < to) {
     account(session, item->second) -= cost(item->second);
+    undo_bytes_ += cost(item->second);
     undo_.emplace_back(KeptChange{item->first, std::move(item->second)});
     item = kept_.erase(item);
   }
@@ -66,7 +83,8 @@ std::optional<Answer> SessionTable::admit(Slot slot, const Record& record) {
     return Answer{ReplyStatus::kUndecided};
   }
   const auto found = sessions_.find(record.caller);
-  Session session = found != sessions_.end() ? found->second : Session{slot, evicted_through_};
+  Session session = found != sessions_.end() ? found->second
+                                             : Session{slot, evicted_through(record.caller.client)};
   if (request.number < session.floor) return Answer{ReplyStatus::kUndecided};
   const auto kept = kept_.find({record.caller, request.number});
   if (kept != kept_.end()) return kept->second.is_piece ? Answer{} : kept->second.answer;
@@ -110,14 +128,28 @@ bool SessionTable::take_upload(const Caller& caller, const UploadRun& run, Bytes
   return true;
 }
 
-size_t SessionTable::evict() {
+std::optional<Caller> SessionTable::victim(const Caller& spared) const {
+  const bool too_many = sessions_.size() > cluster_.max_sessions;
+  if (!too_many && bytes_ <= cluster_.max_session_bytes) return std::nullopt;
+  std::optional<Caller> oldest;
+  uint64_t largest = 0;
+  for (const auto& [client, share] : shares_) {
+    const uint64_t size = too_many ? share.by_last_use.size() : share.bytes;
+    const Caller& first = share.by_last_use.begin()->second;
+    if (size <= largest || first == spared) continue;
+    largest = size;
+    oldest = first;
+  }
+  return oldest;
+}
+
+size_t SessionTable::evict(const Caller& spared) {
   size_t evicted = 0;
-  while (sessions_.size() > 1 &&
-         (sessions_.size() > cluster_.max_sessions || bytes_ > cluster_.max_session_bytes)) {
-    const Caller caller = by_last_use_.begin()->second;
+  while (const auto chosen = victim(spared)) {
+    const Caller& caller = *chosen;
     Session session = sessions_.at(caller);
-    undo_.emplace_back(evicted_through_);
-    evicted_through_ = session.last_used;
+    undo_.emplace_back(EvictionChange{caller.client, evicted_through(caller.client)});
+    evicted_through_[caller.client] = session.last_used;
     drop_kept(caller, session, RequestNumber{}, kLastRequest);
     set_session(caller, std::nullopt);
     ++evicted;
@@ -128,6 +160,7 @@ size_t SessionTable::evict() {
 void SessionTable::undo_to(Version version) {
   for (; this->version() > version; undo_.pop_back()) {
     Change& change = undo_.back();
+    undo_bytes_ -= cost(change);
     if (const auto* session = std::get_if<SessionChange>(&change)) {
       exchange(session->first, session->second);
     } else if (auto* kept = std::get_if<KeptChange>(&change)) {
@@ -136,22 +169,28 @@ void SessionTable::undo_to(Version version) {
       } else {
         kept_.erase(kept->first);
       }
-    } else if (const auto* slot = std::get_if<Slot>(&change)) {
-      evicted_through_ = *slot;
+    } else if (const auto* eviction = std::get_if<EvictionChange>(&change)) {
+      evicted_through_[eviction->first] = eviction->second;
+      if (eviction->second == Slot{}) evicted_through_.erase(eviction->first);
     }
   }
 }
 
 void SessionTable::commit_to(Version version) {
-  for (; committed_ < raw(version); ++committed_) undo_.pop_front();
+  for (; committed_ < raw(version); ++committed_, undo_.pop_front()) {
+    undo_bytes_ -= cost(undo_.front());
+  }
 }
 
 std::vector<Bytes> SessionTable::snapshot() const {
   std::vector<Bytes> chunks;
+  for (const auto& [client, slot] : evicted_through_) {
+    chunks.push_back(encode(Chunk::kEvictions, client, slot));
+  }
   auto item = kept_.begin();
   for (const auto& [caller, session] : sessions_) {
     Writer write(chunks.emplace_back());
-    write(caller, session.last_used, session.knows_from, session.floor);
+    write(Chunk::kCaller, caller, session.last_used, session.knows_from, session.floor);
     for (; item != kept_.end() && item->first.first == caller; ++item) {
       const Kept& kept = item->second;
       write(
@@ -163,10 +202,21 @@ std::vector<Bytes> SessionTable::snapshot() const {
 
 bool SessionTable::restore(ByteView chunk) {
   Reader read(chunk);
+  Chunk type{};
   Caller caller;
   Session session;
-  if (!read(caller, session.last_used, session.knows_from, session.floor) ||
-      sessions_.count(caller) != 0 || by_last_use_.count(session.last_used) != 0) {
+  if (read(type) && type == Chunk::kEvictions) {
+    Slot slot{};
+    return read(caller.client, slot) && read.finished() &&
+           evicted_through_.emplace(caller.client, slot).second;
+  }
+  if (type != Chunk::kCaller ||
+      !read(caller, session.last_used, session.knows_from, session.floor)) {
+    return false;
+  }
+  const auto share = shares_.find(caller.client);
+  if (sessions_.count(caller) != 0 ||
+      (share != shares_.end() && share->second.by_last_use.count(session.last_used) != 0)) {
     return false;
   }
   while (read.remaining() > 0) {

@@ -35,25 +35,28 @@ class SessionTable {
   bool keep(const Record& record, Kept kept);
   // Joins and drops the pieces of an upload. False if one is missing.
   bool take_upload(const Caller& caller, const UploadRun& run, Bytes& operation);
-  // Forgets the least recent callers, down to the bounds, and says how many.
-  size_t evict();
+  // Forgets callers other than `spared`, down to the bounds, and says how many. The client that
+  // holds the largest share loses its least recent process, so one client cannot push out
+  // another's.
+  size_t evict(const Caller& spared);
 
   enum class Version : uint64_t {};
   Version version() const { return Version{committed_ + undo_.size()}; }
   void undo_to(Version version);
   void commit_to(Version version);
 
-  Slot evicted_through() const { return evicted_through_; }
-  // One chunk for each caller.
+  // Of answers and pieces that only undo still holds.
+  uint64_t undo_bytes() const { return undo_bytes_; }
+
+  // One chunk for each caller, and one for each client that has had a caller forgotten.
   std::vector<Bytes> snapshot() const;
-  void start_restore(Slot evicted_through) { evicted_through_ = evicted_through; }
   bool restore(ByteView chunk);
 
  private:
   struct Session {
     Slot last_used{};
-    // evicted_through_ when this record was made. A request first sent before that slot was
-    // committed may have run under an earlier record of the same caller.
+    // Its client's evicted_through_ when this record was made. A request first sent before that
+    // slot was committed may have run under an earlier record of the same caller.
     Slot knows_from{};
     RequestNumber floor{};
     uint64_t answer_bytes = 0;
@@ -63,10 +66,19 @@ class SessionTable {
   // Each holds the value before a change.
   using SessionChange = std::pair<Caller, std::optional<Session>>;
   using KeptChange = std::pair<KeptKey, std::optional<Kept>>;
-  using Change = std::variant<SessionChange, KeptChange, Slot>;
+  using EvictionChange = std::pair<ClientId, Slot>;
+  using Change = std::variant<SessionChange, KeptChange, EvictionChange>;
+
+  struct Share {
+    std::map<Slot, Caller> by_last_use;
+    uint64_t bytes = 0;
+  };
 
   static uint64_t cost(const Kept& kept);
   static uint64_t& account(Session& session, const Kept& kept);
+  static uint64_t cost(const Change& change);
+  Slot evicted_through(ClientId client) const;
+  std::optional<Caller> victim(const Caller& spared) const;
   std::optional<Session> exchange(const Caller& caller, const std::optional<Session>& session);
   void set_session(const Caller& caller, const std::optional<Session>& session);
   void drop_kept(const Caller& caller, Session& session, RequestNumber from, RequestNumber to);
@@ -74,14 +86,16 @@ class SessionTable {
   const ClusterSettings& cluster_;
   std::map<Caller, Session> sessions_;
   std::map<KeptKey, Kept> kept_;
-  Slot evicted_through_{};  // The last use by any caller that was forgotten.
+  // The last use by any forgotten caller of each client.
+  std::map<ClientId, Slot> evicted_through_;
 
   // Derived from sessions_.
-  std::map<Slot, Caller> by_last_use_;
+  std::map<ClientId, Share> shares_;
   uint64_t bytes_ = 0;
 
   std::deque<Change> undo_;
   uint64_t committed_ = 0;
+  uint64_t undo_bytes_ = 0;
 };
 
 }  // namespace stampede

@@ -7,8 +7,7 @@ SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint&
     : service_(std::move(service)), chunk_bytes_(chunk_bytes) {
   STAMPEDE_CHECK(service_->executed() == point.slot);
   std::vector<Bytes> sessions = service_->sessions().snapshot();
-  header_ = {kSnapshotFormat, point, last_write, service_->sessions().evicted_through(),
-             static_cast<uint32_t>(sessions.size())};
+  header_ = {kSnapshotFormat, point, last_write, static_cast<uint32_t>(sessions.size())};
   leading_chunks_.push_back(encode(header_));
   for (Bytes& chunk : sessions) leading_chunks_.push_back(std::move(chunk));
   if (!failed()) reader_ = service_->machine().snapshot();
@@ -28,7 +27,6 @@ bool SnapshotSource::next(Bytes& chunk) {
 bool SnapshotLoader::add(ByteView chunk) {
   if (chunks_++ == 0) {
     if (!decode(chunk, header_) || header_.format != kSnapshotFormat) return false;
-    service_->sessions().start_restore(header_.evicted_through);
     service_->restored_at(header_.point.slot);
     return true;
   }

@@ -12,9 +12,8 @@ struct SnapshotHeader {
   uint8_t format = kSnapshotFormat;
   LogPoint point;
   WriteMark last_write;
-  Slot evicted_through{};
   uint32_t session_chunks = 0;
-  STAMPEDE_FIELDS(format, point, last_write, evicted_through, session_chunks)
+  STAMPEDE_FIELDS(format, point, last_write, session_chunks)
 };
 
 }  // namespace stampede

@@ -57,7 +57,7 @@ void Shield::receive(Untrusted packet, Micros now, ShieldSink& sink) {
   if (header.stamp.epoch != Epoch{}) return receive_stamped(header, now, sink);
   switch (header.kind) {
     case PacketKind::kPeer:
-      return receive_peer(header, sink);
+      return receive_peer(header, now, sink);
     case PacketKind::kDirect:
       return receive_direct(header, now, sink);
     case PacketKind::kOrdered:
@@ -74,7 +74,19 @@ void Shield::count(Verdict verdict) {
   if (verdict == Verdict::kOldIncarnation) counters_.add(Counter::rejected_old_incarnation);
 }
 
-void Shield::receive_peer(const Header& header, ShieldSink& sink) {
+// Each new incarnation costs a view change, and outdates an election that is running. A host could
+// save many up and show them one by one, so each must wait longer than the one before.
+bool Shield::may_hear_of_restart(PeerChannels& peer, Micros now) const {
+  const Micros shortest = 2 * config_.tuning.min_timeout_us;
+  const Micros since = now - peer.restart_heard_at;
+  if (since < peer.restart_pause_us) return false;
+  const bool in_a_row = since < 2 * peer.restart_pause_us;
+  peer.restart_pause_us = in_a_row ? std::min(2 * peer.restart_pause_us, 32 * shortest) : shortest;
+  peer.restart_heard_at = now;
+  return true;
+}
+
+void Shield::receive_peer(const Header& header, Micros now, ShieldSink& sink) {
   const ReplicaId sender{header.sender};
   const ReplicaContext context = header.replica_context();
   const auto from = known_.index_of(sender);
@@ -86,6 +98,9 @@ void Shield::receive_peer(const Header& header, ShieldSink& sink) {
   });
   if (verdict != Verdict::kFresh) return count(verdict);
 
+  if (context.incarnation > known_[*from].incarnation && !may_hear_of_restart(peers_[*from], now)) {
+    return counters_.add(Counter::rejected_overload);
+  }
   known_.learn(Member{{}, sender, context.incarnation});
   known_.learn(Member{{}, self_.id, context.receiver_incarnation});
   // A packet for an earlier start of this replica may be a replay that the window cannot know.

@@ -57,9 +57,12 @@ class Shield {
     Outbox outbox;
     IncarnationInbox direct;
     IncarnationInbox relayed;
+    Micros restart_heard_at = 0;
+    Micros restart_pause_us = 0;
   };
 
-  void receive_peer(const Header& header, ShieldSink& sink);
+  void receive_peer(const Header& header, Micros now, ShieldSink& sink);
+  bool may_hear_of_restart(PeerChannels& peer, Micros now) const;
   void receive_direct(const Header& header, Micros now, ShieldSink& sink);
   void receive_stamped(const Header& header, Micros now, ShieldSink& sink);
   void open_ordered(const Header& header, Micros now, Stamped& stamped);

@@ -43,7 +43,7 @@ void Acceptor::on_prepare(MemberIndex from, const Prepare& prepare) {
 void Acceptor::promise(MemberIndex candidate, const ViewNumber& view, const Table& table) {
   const bool suspected = suspicion_.suspects();
   // A candidate that starts over gets no more time for it.
-  if (!pending_ || candidate != candidate_) extend_patience();
+  if (!pending_ || candidate != candidate_) be_patient_from(core_.now());
   // At the leader's own request, this replica stays closed to others. Otherwise it stays open, and
   // of two candidates the higher one wins.
   suspicion_.trust_for(suspected ? 0 : patience_ends_ - std::min(patience_ends_, core_.now()));
@@ -55,8 +55,8 @@ void Acceptor::promise(MemberIndex candidate, const ViewNumber& view, const Tabl
   core_.counters.add(Counter::promises);
 }
 
-void Acceptor::extend_patience() {
-  patience_ends_ = core_.now() + core_.timing.backoff(failures_ + 1);
+void Acceptor::be_patient_from(Micros time) {
+  patience_ends_ = time + core_.timing.backoff(failures_ + 1);
 }
 
 std::optional<Promise> Acceptor::durable_promise(Slot inspect) const {

@@ -21,7 +21,7 @@ class Acceptor {
 
   // A candidate, perhaps this replica, has its promise and still has time.
   bool pending() const { return pending_; }
-  void extend_patience();
+  void be_patient_from(Micros time);
   // `leader` has started the promised view.
   void view_started(MemberIndex leader);
 

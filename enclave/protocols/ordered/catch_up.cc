@@ -19,7 +19,7 @@ void CatchUp::compare() {
 
 void CatchUp::on_compared(const Compared& compared) {
   if (phase_ != Phase::kComparing) return;
-  progressed_ = true;
+  progress_at_ = core_.now();
   core_.counters.add(Counter::logs_compared);
   const auto& common = compared.common;
   if (common && common->slot >= core_.commit && core_.log.holds(*common)) {
@@ -41,7 +41,8 @@ void CatchUp::on_too_old(const TooOld& too_old) {
 }
 
 void CatchUp::on_piece(const SnapshotPiece& piece) {
-  if (phase_ == Phase::kSnapshot && receiver_ && receiver_->on_piece(piece)) progressed_ = true;
+  if (phase_ == Phase::kSnapshot && receiver_ && receiver_->on_piece(piece))
+    progress_at_ = core_.now();
 }
 
 void CatchUp::receive_snapshot() {
@@ -74,7 +75,7 @@ void CatchUp::on_entry(const Entry& entry) {
   Window::Cell* cell = window_.at(raw(entry.slot));
   if (cell == nullptr || cell->present()) return;
   cell->fill(Window::State::kConfirmed, entry.record);
-  progressed_ = true;
+  progress_at_ = core_.now();
 }
 
 bool CatchUp::fetch_entries() {

@@ -14,8 +14,8 @@ class CatchUp {
   const ViewNumber& view() const { return view_; }
   MemberIndex source() const { return source_; }
   uint64_t snapshot_bytes() const { return receiver_ ? receiver_->bytes() : 0; }
-  // Whether anything new has come since the last call.
-  bool take_progress() { return std::exchange(progressed_, false); }
+  // When it began, or when something new last came.
+  Micros progress_at() const { return progress_at_; }
 
   void on_compared(const Compared& compared);
   void on_entry(const Entry& entry);
@@ -40,7 +40,7 @@ class CatchUp {
   const LogPoint target_;
   Phase phase_ = Phase::kComparing;
   Micros act_at_ = 0;
-  bool progressed_ = false;
+  Micros progress_at_ = core_.now();
   std::unique_ptr<SnapshotReceiver> receiver_;
   StartingLog log_;
   Window window_{0, 1};

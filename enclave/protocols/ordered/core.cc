@@ -106,7 +106,9 @@ void Core::report_install() {
 }
 
 bool Core::execute_to(Slot slot) {
-  for (size_t i = 0; i < kWorkPerStep && service->executed() < slot; ++i) {
+  const uint64_t enough = service->work() + Service::kWorkBudget;
+  for (size_t i = 0; i < kWorkPerStep && service->executed() < slot && service->work() < enough;
+       ++i) {
     service->execute(log[service->executed() + 1].record);
     service->commit_to(commit);
   }

@@ -49,6 +49,13 @@ void LeaderGaps::settle() {
   if (fast_followers_ == 0) core_.clock.wake_now();
 }
 
+MemberSet LeaderGaps::blocking() {
+  const Window::Cell& gap = normal_.window().next();
+  const bool overdue = !gap.present() && gap.missing_since != 0 &&
+                       core_.clock.reached(gap.missing_since + 2 * core_.timing.timeout());
+  return overdue ? static_cast<MemberSet>(fast_followers_ & ~gap.agreed_by) : 0;
+}
+
 void LeaderGaps::announce() {
   if (announced_through_ == core_.log.end()) return;
   // Gaps may have moved into the window.

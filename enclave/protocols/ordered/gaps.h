@@ -21,6 +21,9 @@ class LeaderGaps {
   // After it: tells the followers what went into the slots that they wait for.
   void announce();
 
+  // The followers that have long left the oldest gap unanswered, and so hold up the log.
+  MemberSet blocking();
+
  private:
   Core& core_;
   NormalCase& normal_;

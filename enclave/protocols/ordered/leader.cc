@@ -58,7 +58,7 @@ void Leader::step() {
   const bool full = !had_room || !normal_.has_room();
   if (sequenced) gaps_.announce();
   if (listeners_.wait_for_commit()) sync_.hurry();
-  sync_.step(normal_.busy_at());
+  sync_.step(normal_.busy_at(), sequenced ? gaps_.blocking() : 0);
   replies_.step();
   listeners_.step();
   timeouts_.set_timer();

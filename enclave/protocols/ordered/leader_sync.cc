@@ -39,7 +39,7 @@ bool LeaderSync::answers(MemberIndex index) {
   return since == 0 || !core_.clock.reached(since + core_.timing.timeout(index));
 }
 
-void LeaderSync::judge_followers() {
+void LeaderSync::judge_followers(MemberSet blocking) {
   const auto stalled = [this](std::optional<Slot> synced, Slot& goal, Micros& set_at) {
     if (synced && *synced >= goal) {
       goal = core_.log.end();
@@ -55,7 +55,7 @@ void LeaderSync::judge_followers() {
     const bool answering = answers(index);
     heard += answering ? 1 : 0;
     if (stalled(follower.synced, follower.goal, follower.goal_set_at) || !answering ||
-        !follower.disk_ok) {
+        !follower.disk_ok || (blocking & bit(index)) != 0) {
       failed_ |= bit(index);
     } else if (follower.installed) {
       fit_ |= bit(index);
@@ -120,9 +120,9 @@ void LeaderSync::send_sync(MemberIndex index, bool busy) {
   core_.clock.wake_at(core_.now() + (answering ? tuning.heartbeat_us : next_within));
 }
 
-void LeaderSync::step(Micros busy_at) {
+void LeaderSync::step(Micros busy_at, MemberSet blocking) {
   advance_commit();
-  judge_followers();
+  judge_followers(blocking);
   const bool busy = core_.now() < busy_at + 2 * core_.tuning.idle_heartbeat_us;
   for (MemberIndex index = 0; index < followers_.size(); ++index) {
     if (index == core_.index) continue;

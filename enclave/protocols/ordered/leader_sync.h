@@ -13,8 +13,8 @@ class LeaderSync {
   // A client needs the slow commit now.
   void hurry() { hurry_ = true; }
 
-  // `busy_at`: when a client was last served.
-  void step(Micros busy_at);
+  // `busy_at`: when a client was last served. `blocking`: followers that fail in other ways.
+  void step(Micros busy_at, MemberSet blocking);
 
   // It hears a quorum, and its own disk works.
   bool healthy() const { return healthy_; }
@@ -46,7 +46,7 @@ class LeaderSync {
   };
 
   void advance_commit();
-  void judge_followers();
+  void judge_followers(MemberSet blocking);
   bool answers(MemberIndex index);
   void push_entries(MemberIndex index);
   void send_sync(MemberIndex index, bool busy);

@@ -54,8 +54,8 @@ bool NormalCase::has_room() const {
   // A follower allows more than its leader, whose log it must be able to take whole.
   const uint64_t limit = core_.tuning.uncommitted_bytes * (leading_ ? 1 : 2);
   const Slot done = std::min(core_.commit, core_.service->executed());
-  return core_.log.bytes_after(done) < limit && core_.journal.backlog_bytes() < 2 * limit &&
-         !replies_.congested();
+  return core_.log.bytes_after(done) + core_.service->sessions().undo_bytes() < limit &&
+         core_.journal.backlog_bytes() < 2 * limit && !replies_.congested();
 }
 
 bool NormalCase::may_append(const Window::Cell& cell) const {
@@ -66,8 +66,9 @@ bool NormalCase::may_append(const Window::Cell& cell) const {
 void NormalCase::step() {
   // A leader answers from the state at the end of its log.
   if (leading_ && !core_.execute_to(core_.log.end())) return;
+  const uint64_t enough = core_.service->work() + Service::kWorkBudget;
   for (size_t i = 0; may_append(window_.next()) && has_room(); ++i) {
-    if (i == kWorkPerStep) return core_.clock.wake_now();
+    if (i == kWorkPerStep || core_.service->work() >= enough) return core_.clock.wake_now();
     const Window::Cell& cell = window_.next();
     append_next(Log::chain(core_.log[core_.log.end()].digest, cell.bytes),
                 leading_ || cell.state == Window::State::kConfirmed);

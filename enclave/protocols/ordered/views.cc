@@ -77,7 +77,8 @@ void Views::on_sync(MemberIndex from, const Sync& sync) {
     return core.send(from, core.standing());
   }
   if (follower) return follower->sync().on_sync(sync);
-  suspicion.heard(sync);
+  // Heartbeats alone do not keep a leader that withholds its log.
+  if (core.now() < catch_up->progress_at() + 2 * core.timing.stall()) suspicion.heard(sync);
   core.send(from,
             Ack{sync.view, std::nullopt, core.log.end(), sync.sent_at, !core.journal.failing()});
 }
@@ -144,7 +145,7 @@ void Views::lead(const LogChoice& choice) {
   if (!catch_up) {
     catch_up = std::make_unique<CatchUp>(core, candidate->number(), choice.holder, choice.end);
   }
-  if (catch_up->take_progress()) acceptor.extend_patience();
+  acceptor.be_patient_from(catch_up->progress_at());
   auto log = catch_up->step();
   if (!log) return;
   rolled_back = lacks(candidate->witnessed(), *log);

@@ -137,7 +137,9 @@ TEST(SessionTable, RunsNothingTwiceAndUndoesAndRestoresExactly) {
   size_t undecided = 0;
   for (Slot slot{1}; slot < Slot{3000}; ++slot) {
     if (sent.empty() || random() % 2 == 0) {
-      Record fresh{{{}, ClientId{static_cast<uint32_t>(random() % 6)}}, {ClientMessage::kWrite}};
+      Record fresh{
+          {{}, ClientId{static_cast<uint32_t>(random() % 2)}, {static_cast<uint8_t>(random() % 3)}},
+          {ClientMessage::kWrite}};
       fresh.request.number = RequestNumber{raw(slot)};
       fresh.request.floor = RequestNumber{raw(slot) - std::min<uint64_t>(raw(slot), 20)};
       fresh.request.seen.slot = slot - 1;
@@ -150,7 +152,7 @@ TEST(SessionTable, RunsNothingTwiceAndUndoesAndRestoresExactly) {
     undecided += known && known->status == ReplyStatus::kUndecided ? 1 : 0;
     if (known) continue;
     table.keep(sent[index], {{ReplyStatus::kOk, std::make_shared<const Bytes>(encode(slot))}});
-    table.evict();
+    table.evict(sent[index].caller);
     if (random() % 4 == 0) {
       table.undo_to(version);
       ASSERT_EQ(table.snapshot(), before);
@@ -165,6 +167,28 @@ TEST(SessionTable, RunsNothingTwiceAndUndoesAndRestoresExactly) {
   SessionTable copy(cluster);
   for (const Bytes& chunk : table.snapshot()) ASSERT_TRUE(copy.restore(chunk));
   EXPECT_EQ(copy.snapshot(), table.snapshot());
+}
+
+TEST(SessionTable, OneClientsManyProcessesPushOutOnlyItsOwn) {
+  ClusterSettings cluster;
+  cluster.max_sessions = 8;
+  cluster.max_session_bytes = 16 << 10;
+  SessionTable table(cluster);
+  const Record modest{{{}, ClientId{1}}, {ClientMessage::kWrite}};
+  ASSERT_FALSE(table.admit(Slot{1}, modest));
+  table.keep(modest, {});
+  for (uint8_t i = 2; i < 100; ++i) {
+    Record greedy{{{}, ClientId{2}, {i}}, {ClientMessage::kWrite}};
+    greedy.request.seen.slot = Slot{i} - 1;
+    ASSERT_FALSE(table.admit(Slot{i}, greedy));
+    table.keep(greedy, {{ReplyStatus::kOk, std::make_shared<const Bytes>(i < 50 ? 0 : 7000)}});
+    table.evict(greedy.caller);
+  }
+  EXPECT_GT(table.undo_bytes(), 40U * 7000);
+  table.commit_to(table.version());
+  EXPECT_EQ(table.undo_bytes(), 0U);
+  EXPECT_EQ(table.admit(Slot{100}, modest).value_or(Answer{ReplyStatus::kRefused}).status,
+            ReplyStatus::kOk);
 }
 
 }  // namespace
