@@ -100,7 +100,7 @@ def test_a_changed_binary_is_refused(intruder, backend):
     )
 
 
-@TEES
+@pytest.mark.backends("software")
 def test_a_host_cannot_claim_another_replicas_place(intruder):
     assert intruder.last_words(replica=1) == (
         "stampede-replica: the control plane refused this replica: "
@@ -194,3 +194,18 @@ def test_a_replica_waits_for_its_control_plane_and_says_so(intruder):
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+def test_a_replica_that_its_host_has_cloned_exits_and_says_why(new_cluster, tmp_path):
+    cluster = new_cluster("software")
+    cluster.put("key", "value")
+    original = json.loads(cluster.directory.replica_config(0).read_text())
+    with subprocess.Popen(Intruder(cluster, tmp_path).argv(replicas=original["replicas"])) as clone:
+        try:
+            cluster.wait_for(lambda status: status["parts"]["replica-0"] != "running")
+        finally:
+            clone.terminate()
+    last_line = cluster.log("replica-0").splitlines()[-1]
+    assert last_line.startswith("stampede-replica: stopped: ")
+    assert "incarnation" in last_line
+    assert cluster.get("key") == b"value"

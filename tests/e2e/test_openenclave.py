@@ -1,6 +1,7 @@
 """What is particular to a replica inside Open Enclave."""
 
 import subprocess
+import time
 
 import pytest
 from e2e.cluster import why_unavailable
@@ -20,6 +21,24 @@ def fill(cluster):
     cluster.put("first", "kept")
     load = ("--keys", MORE_KEYS_THAN_FIT, "--value-size", 1, "--seconds", 0)
     assert FULL in cluster.fails("bench", *load)
+
+
+def test_the_enclave_is_entered_by_the_batch_and_left_alone_when_idle(new_cluster):
+    on_loopback = ("--sequencer", "software", "--topology", "loopback")
+    cluster = new_cluster("openenclave", *on_loopback, "--replicas", 1, "--durability", "memory")
+
+    def counts():
+        report = cluster.status()["replicas"]["replica-0"]
+        return report["enclave_steps"], report["transport"]["packets_received"]
+
+    start, (steps_at_start, _) = time.monotonic(), counts()
+    time.sleep(0.5)
+    idle_steps, idle_packets = counts()
+    assert idle_steps - steps_at_start < 1000 * (time.monotonic() - start)
+
+    cluster.bench("--workload", "write", "--value-size", 1000, "--seconds", 0.5, "--warmup", 0)
+    steps, packets = counts()
+    assert packets - idle_packets > 2 * (steps - idle_steps)
 
 
 def test_a_full_heap_refuses_writes_and_the_cluster_goes_on(new_cluster):

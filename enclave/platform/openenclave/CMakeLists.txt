@@ -1,8 +1,5 @@
 # bin/stampede-enclave: the trusted code, compiled again against the SDK's own libraries.
 
-# An enclave has no runtime for sanitizers or fuzzers.
-set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror" LINK_OPTIONS "")
-
 stampede_edl_stubs(stubs trusted)
 get_property(trusted_sources GLOBAL PROPERTY STAMPEDE_TRUSTED_SOURCES)
 add_executable(stampede-enclave byte_functions.cc entry.cc ${stubs} ${trusted_sources})
@@ -10,7 +7,7 @@ target_include_directories(stampede-enclave SYSTEM PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR} ${OE_ENCLAVE_INCLUDE_DIRS})
 # The SDK's flags include speculative load hardening.
 list(JOIN OE_ENCLAVE_CFLAGS_OTHER " " flags)
-target_compile_options(stampede-enclave PRIVATE "SHELL:${flags}" -Wno-missing-field-initializers)
+target_compile_options(stampede-enclave PRIVATE "SHELL:${flags}")
 # Its OpenSSL 1.1.1 has assembly for AES-GCM, which its OpenSSL 3 and mbedTLS lack.
 pkg_get_variable(openssl oeenclave-clang++ openssllibs)
 target_link_libraries(stampede-enclave PRIVATE ${OE_ENCLAVE_LDFLAGS} ${openssl})

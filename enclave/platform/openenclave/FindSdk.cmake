@@ -3,6 +3,9 @@
 set(STAMPEDE_OPENENCLAVE /opt/openenclave CACHE PATH
     "Where the Open Enclave SDK is installed. Empty to build without it")
 set(STAMPEDE_HAVE_OPENENCLAVE OFF CACHE INTERNAL "")
+if(STAMPEDE_SANITIZE OR STAMPEDE_FUZZ)
+  return()  # An enclave has no runtime for either.
+endif()
 if(NOT STAMPEDE_OPENENCLAVE OR NOT EXISTS ${STAMPEDE_OPENENCLAVE}/bin/oesign)
   message(STATUS "No Open Enclave SDK: `--tee openenclave` is left out")
   return()

@@ -25,7 +25,7 @@ class Hostile : public testing::TestWithParam<EvidenceKind> {
  protected:
   void SetUp() override {
 #ifndef ENCLAVE_IMAGE
-    if (GetParam() != EvidenceKind::kSimulated) GTEST_SKIP() << "Open Enclave is not installed";
+    if (GetParam() != EvidenceKind::kSimulated) GTEST_SKIP() << "built without Open Enclave";
 #endif
     host.emplace(GetParam());
   }

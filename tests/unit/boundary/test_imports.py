@@ -38,7 +38,9 @@ def symbols(objects, which):
 def offences(objects):
     imported = symbols(objects, "--undefined-only") - symbols(objects, "--defined-only")
     found = {name for name in imported if not any(rule.fullmatch(name) for rule in ALLOWED_IMPORTS)}
-    return found | set(FORBIDDEN_INSTRUCTION.findall(output_of("objdump", "-d", "--no-show-raw-insn", *objects)))
+    return found | set(
+        FORBIDDEN_INSTRUCTION.findall(output_of("objdump", "-d", "--no-show-raw-insn", *objects))
+    )
 
 
 def test_the_trusted_code_includes_only_itself_openssl_and_pure_parts_of_the_standard_library():
