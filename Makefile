@@ -10,6 +10,7 @@ JOBS := $(shell nproc)
 VENV := build/venv/bin
 SANITIZED := build/sanitized
 PROGRAMS := stampede-backup stampede-client stampede-replica stampede-sequencer stampede-wire
+HAVE_BMV2 := $(shell command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc)
 FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \
 	-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
@@ -74,7 +75,10 @@ simulate: everything  ## A slice of the simulator's seeds
 	build/bin/stampede-sim --seeds 1000 --jobs $(JOBS) --require-coverage
 
 system-test: everything  ## The Python tests, with real clusters; ARGS are passed to pytest
-	$(VENV)/pytest $(ARGS)
+ifdef HAVE_BMV2
+	$(VENV)/python -c 'from stampede.sequencers import bmv2; bmv2.pipeline()'  # Once, for all workers.
+endif
+	$(VENV)/pytest -n $$(($(JOBS) + 1)) --maxprocesses 6 --dist loadfile $(ARGS)
 
 clean:  ## Remove all that was built
 	rm -rf build
@@ -104,8 +108,7 @@ build/build.ninja: | packages
 # Mininet lives in the system's Python, so the virtualenv is built on that one and sees its packages.
 build/bin/stampede: pyproject.toml | packages
 	/usr/bin/python3 -m venv --system-site-packages build/venv
-	$(VENV)/python -m pip install -q --disable-pip-version-check -e \
-		'.$(if $(shell command -v simple_switch_grpc),[p4])'
+	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.$(if $(HAVE_BMV2),[p4])'
 	mkdir -p build/bin
 	ln -sf ../venv/bin/stampede $@
 	touch $@

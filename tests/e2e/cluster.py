@@ -85,7 +85,7 @@ class Cluster:
         return self.run("get", "--timeout", 30, key).stdout
 
     def bench(self, *options):
-        return json.loads(self.run("bench", "--json", *options).stdout)
+        return json.loads(self.run("bench", "--json", "--timeout", 30, *options).stdout)
 
     def kill(self, *names):
         self.run("dev", "kill", *names)

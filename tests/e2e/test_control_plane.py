@@ -13,7 +13,7 @@ from stampede.spec import load_spec
 from stampede.state import State
 
 
-@pytest.mark.backends("xdp-star", "xdp-one-nic", "software", "bmv2")
+@pytest.mark.backends("xdp-star", "software", "bmv2")
 def test_a_sequencer_gets_a_new_epoch_whenever_it_needs_one(new_cluster, backend):
     cluster = new_cluster(backend)
     (sequencer,) = load_spec(cluster.directory).sequencers

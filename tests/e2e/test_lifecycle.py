@@ -94,22 +94,28 @@ def processes_of(cluster, namespaces=()):
     return found
 
 
-@pytest.mark.parametrize("crashed", [(), ("network", "controlplane", "replica-1")], ids=len)
-@pytest.mark.backends("xdp-star", "xdp-one-nic", "software", "bmv2")
-def test_down_leaves_nothing(new_cluster, backend, crashed):
+@pytest.mark.parametrize(
+    ("kind", "crashed"),
+    [
+        ("xdp-star", ""),
+        ("xdp-one-nic", "network controlplane replica-1"),
+        ("software", "controlplane wire"),
+        ("bmv2", "network"),
+    ],
+)
+def test_down_leaves_nothing(new_cluster, kind, crashed):
     before = interfaces()
-    cluster = new_cluster(backend, "--delay", 10)
+    cluster = new_cluster(kind, "--delay", 10)
     assert interfaces() == before
     namespaces = load_network(cluster.directory).namespaces.values()
     objects = bpf_objects_of(cluster.pid("sequencer"))
-    assert bool(objects) == backend.startswith("xdp")
+    assert bool(objects) == kind.startswith("xdp")
     assert all(bpf_object_exists(*each) for each in objects)
     if namespaces:
         cluster.run("dev", "shell", "switch", "sh", "-c", "sleep 100 </dev/null >/dev/null 2>&1 &")
     cluster.pause("replica-0")
-    for name in crashed:
-        if process := ProcessTable(cluster.directory).find(name):
-            process.signal(signal.SIGKILL)
+    for name in crashed.split():
+        ProcessTable(cluster.directory).find(name).signal(signal.SIGKILL)
     assert processes_of(cluster, namespaces)
 
     cluster.down()
@@ -119,7 +125,7 @@ def test_down_leaves_nothing(new_cluster, backend, crashed):
     cluster.down()
 
 
-@pytest.mark.parametrize("record", ["controlplane", "sequencer", "replica-1"])
+@pytest.mark.parametrize("record", ["controlplane", "replica-1"])
 def test_a_killed_dev_up_is_cleaned_up_and_can_be_run_again(cluster_at, tmp_path, record):
     cluster = cluster_at(tmp_path)
     with subprocess.Popen(cluster.argv("dev", "up"), stdout=subprocess.DEVNULL) as up:

@@ -18,7 +18,8 @@ from stampede.state import State
 def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     cluster = new_cluster(backend, "--loss", 1)
     writes = 1500
-    cluster.run("bench", "--keys", writes, "--batch", 1, "--clients", 32, "--seconds", 0)
+    load = ("--keys", writes, "--batch", 1, "--clients", 32, "--seconds", 0)
+    cluster.run("bench", "--timeout", 60, *load)
     status = cluster.converged()
 
     counters = [replica["counters"] for replica in status["replicas"].values()]

@@ -65,5 +65,5 @@ def capture(cluster, name, path):
 
 def our_packets(path):
     """The Stampede packets of a capture, each with the IP address that it was sent to."""
-    frames = [frame for frame in rdpcap(str(path)) if Stampede in frame]
+    frames = [frame for frame in rdpcap(str(path)) if Stampede in frame and UDP in frame]
     return [(frame[UDP].underlayer.dst, frame[Stampede]) for frame in frames]

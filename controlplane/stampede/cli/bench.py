@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from stampede.cli import cluster_directory, fail, hand_over
-from stampede.cli.client import client_command
+from stampede.cli.client import client_command, timeout_option
 from stampede.dev.cluster import DevCluster
 
 
@@ -25,13 +25,14 @@ from stampede.dev.cluster import DevCluster
 @click.option("--no-load", is_flag=True, help="The keys are there from an earlier run.")
 @click.option("--seed", type=int, metavar="N", help="Repeat a run's choice of operations.")
 @click.option("--json", is_flag=True, help="Print one JSON object.")
-def bench(**options: Any) -> None:
+@timeout_option
+def bench(timeout: float, **options: Any) -> None:
     """Measure throughput and latency. It writes keys of its own to the cluster."""
     cluster = DevCluster(cluster_directory())
     status = cluster.status()
     if status.down or status.rolled_back:
         fail(str(status.outage()))
-    command = [*client_command(cluster.directory), "bench"]
+    command = [*client_command(cluster.directory), "--timeout", str(timeout), "bench"]
     for name, value in options.items():  # The client holds their defaults and limits.
         option = f"--{name.replace('_', '-')}"
         if value is True:

@@ -11,22 +11,13 @@ from typing import IO
 import click
 
 from stampede.cli import cluster_directory, fail
-from stampede.cli.client import client_command
+from stampede.cli.client import client_command, timeout_option
 from stampede.directory import ClusterDirectory
 
 # The exit statuses of stampede-client that may have a cause in the cluster.
 NOT_DONE = 3
 UNDECIDED = 4
 ROLLED_BACK = 5
-
-timeout_option = click.option(
-    "--timeout",
-    type=click.FloatRange(0.001, 3600),
-    default=5,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for the cluster.",
-)
 
 
 # A value may start with a dash, and must not be searched for a short option such as -h.

@@ -165,8 +165,10 @@ def _announce(options: DevOptions, backend: Backend, say: Say) -> None:
         say("No privileges for XDP: using the software sequencer on loopback.")
     if trade := options.replication().trade():
         say(f"Early acknowledgement is on: {trade}.")
-    if options.impaired:
-        say(f"Links lose {options.loss:g}% of packets, and each hop takes {options.delay} us more.")
+    if options.loss:
+        say(f"Each host's link loses {options.loss:g}% of packets.")
+    if options.delay:
+        say(f"Packets are delayed by {options.delay} us from host to host.")
 
 
 def _wait_until_settled(cluster: DevCluster) -> ClusterStatus:
