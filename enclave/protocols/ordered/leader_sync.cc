@@ -91,8 +91,8 @@ void LeaderSync::send_sync(MemberIndex index, bool busy) {
   if (stale && follower.stale_since == 0) follower.stale_since = core_.now();
 
   const bool answering = answers(index);
-  const bool attentive =
-      busy || (answering && (follower.unanswered_since != 0 || !follower.installed));
+  const bool attentive = busy || follower.expects_soon ||
+                         (answering && (follower.unanswered_since != 0 || !follower.installed));
   Micros due = follower.sent_at + (attentive ? tuning.heartbeat_us : tuning.idle_heartbeat_us);
   if (stale && answering) due = std::min(due, follower.stale_since + tuning.lazy_sync_us);
   const bool at_once = follower.wants_sync || (hurry_ && follower.sent_end != end);
@@ -113,6 +113,7 @@ void LeaderSync::send_sync(MemberIndex index, bool busy) {
   }
   follower.wants_sync = false;
   follower.sent_at = core_.now();
+  follower.expects_soon = busy;
   follower.sent_end = end;
   follower.sent_commit = core_.commit;
   follower.stale_since = 0;

@@ -35,6 +35,7 @@ class LeaderSync {
     Slot pushed{};
 
     Micros sent_at = 0;
+    bool expects_soon = false;  // The last Sync promised the next within a busy heartbeat.
     Slot sent_end{};
     Slot sent_commit{};
     Micros stale_since = 0;       // Since when the last Sync is out of date, or 0.
