@@ -8,7 +8,8 @@
 namespace stampede::sim {
 namespace {
 
-constexpr std::array kRequestNames = {"Read", "Write", "UploadPiece", "UploadRun", "Probe"};
+constexpr std::array kRequestNames = {"Read",      "Write", "UploadPiece",
+                                      "UploadRun", "Probe", "Timeouts"};
 
 std::string short_name(const std::type_info& type) {
   const std::unique_ptr<char, decltype(&std::free)> full(

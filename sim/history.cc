@@ -85,10 +85,10 @@ Digest History::check(const Ledger& ledger, bool whole) {
 
   std::set<const Call*> applied;
   check_reads();
-  for (const Bytes& operation : ledger.operations()) {
+  for (const auto& [operation, is_timeout] : ledger.items()) {
     const int64_t revision_before = store->usage().revision;
     result.clear();
-    store->apply(operation, result);
+    is_timeout ? store->apply_timeout(operation) : store->apply(operation, result);
     store->commit_to(store->version());
     if (const auto write = writes.find(ByteView(operation).text()); write != writes.end()) {
       if (!applied.insert(write->second).second) fail(*write->second, "was applied twice");

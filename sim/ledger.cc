@@ -22,12 +22,12 @@ class CountedSnapshot final : public SnapshotReader {
 
 }  // namespace
 
-void Ledger::commit(const std::string& who, uint64_t index, Bytes operation) {
-  if (index == operations_.size()) {
-    operations_.push_back(std::move(operation));
-  } else if (index > operations_.size()) {
+void Ledger::commit(const std::string& who, uint64_t index, Item item) {
+  if (index == items_.size()) {
+    items_.push_back(std::move(item));
+  } else if (index > items_.size()) {
     scheduler_.unsafe(who + " builds on a snapshot of operations that nobody committed");
-  } else if (operations_[index] != operation) {
+  } else if (!(items_[index] == item)) {
     scheduler_.unsafe("commits disagree: " + who + " applied another operation as number " +
                       std::to_string(index + 1));
   }
@@ -44,7 +44,13 @@ AuditedStore::~AuditedStore() { live_.erase(std::find(live_.begin(), live_.end()
 void AuditedStore::apply(ByteView operation, Bytes& result) {
   const Version before = store_->version();
   store_->apply(operation, result);
-  open_.push_back({operation.copy(), before, store_->version()});
+  open_.push_back({{operation.copy()}, before, store_->version()});
+}
+
+void AuditedStore::apply_timeout(ByteView timeout) {
+  const Version before = store_->version();
+  store_->apply_timeout(timeout);
+  open_.push_back({{timeout.copy(), true}, before, store_->version()});
 }
 
 void AuditedStore::undo_to(Version version) {
@@ -60,7 +66,7 @@ void AuditedStore::commit_to(Version version) {
   if (raw(version) <= committed_) return;
   store_->commit_to(open_[raw(version) - committed_ - 1].after);
   for (; committed_ < raw(version); open_.pop_front()) {
-    ledger_.commit(owner_, committed_++, std::move(open_.front().operation));
+    ledger_.commit(owner_, committed_++, std::move(open_.front().item));
   }
 }
 

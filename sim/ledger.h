@@ -11,15 +11,24 @@ namespace stampede::sim {
 
 class Ledger {
  public:
+  struct Item {
+    Bytes operation;
+    bool is_timeout = false;
+
+    bool operator==(const Item& other) const {
+      return operation == other.operation && is_timeout == other.is_timeout;
+    }
+  };
+
   explicit Ledger(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  // `who` has committed `operation` after `index` others.
-  void commit(const std::string& who, uint64_t index, Bytes operation);
-  const std::vector<Bytes>& operations() const { return operations_; }
+  // `who` has committed `item` after `index` others.
+  void commit(const std::string& who, uint64_t index, Item item);
+  const std::vector<Item>& items() const { return items_; }
 
  private:
   Scheduler& scheduler_;
-  std::vector<Bytes> operations_;
+  std::vector<Item> items_;
 };
 
 // Counts the operations applied to a store. The count travels as the first chunk of a snapshot.
@@ -32,6 +41,13 @@ class AuditedStore final : public StateMachine {
 
   void query(ByteView operation, Bytes& result) override { store_->query(operation, result); }
   void apply(ByteView operation, Bytes& result) override;
+  uint64_t work() const override { return store_->work(); }
+  void set_time(Micros now) override { store_->set_time(now); }
+  Micros due_timeouts(size_t limit, std::vector<Bytes>& due) override {
+    return store_->due_timeouts(limit, due);
+  }
+  bool is_due(ByteView timeout) override { return store_->is_due(timeout); }
+  void apply_timeout(ByteView timeout) override;
   Version version() const override { return Version{committed_ + open_.size()}; }
   void undo_to(Version version) override;
   void commit_to(Version version) override;
@@ -42,12 +58,12 @@ class AuditedStore final : public StateMachine {
   const char* fault() const override { return store_->fault(); }
 
   // Whether it has applied and committed the whole ledger, and nothing else.
-  bool settled() const { return open_.empty() && committed_ == ledger_.operations().size(); }
+  bool settled() const { return open_.empty() && committed_ == ledger_.items().size(); }
   Digest hash() { return store_->hash(); }
 
  private:
   struct Applied {
-    Bytes operation;
+    Ledger::Item item;
     Version before;
     Version after;
   };

@@ -1,5 +1,7 @@
 #include "sim/random_run.h"
 
+#include <set>
+
 #include "sim/nemesis.h"
 
 namespace stampede::sim {
@@ -16,6 +18,28 @@ void count_cluster(World& world) {
   if (!cluster.use_sequencer) tally.add(Event::host_only_clusters);
 }
 
+// The cluster must recover even without up to F replicas, its sequencer or its control plane, as
+// long as F+1 replicas have not restarted since their last view.
+void recover_short_handed(World& world) {
+  Rng& rng = world.scheduler.rng;
+  const size_t f = world.plan.cluster.max_crashed;
+  std::set<Host*> down;
+  for (size_t i = 0; i < f; ++i) down.insert(&rng.any_of(world.hosts));
+  const auto steady = [&](Host& host) { return down.count(&host) == 0 && host->has_installed(); };
+  if (static_cast<size_t>(std::count_if(world.hosts.begin(), world.hosts.end(), steady)) <= f)
+    return;
+
+  world.scheduler.tally.add(Event::short_handed_recoveries);
+  for (Host& host : world.hosts) {
+    if (down.count(&host) != 0) host.kill();
+  }
+  const bool with_sequencer = !rng.one_in(3);
+  if (!with_sequencer) world.sequencer.crash();
+  world.control_plane_up = with_sequencer;
+  world.await_progress();
+  if (with_sequencer) world.await_sequenced_path();
+}
+
 void play(World& world) {
   count_cluster(world);
   Workload workload(world);
@@ -29,14 +53,15 @@ void play(World& world) {
   const Micros timeout = world.plan.tuning.min_timeout_us;
   world.scheduler.run_for(world.scheduler.rng.spread(4 * timeout, 24 * timeout));
   nemesis.stop();
+  world.heal();
 
   if (nemesis.cluster_lost()) {
     world.scheduler.tally.add(Event::memory_clusters_lost);
-    world.heal();
     world.scheduler.run_for(5 * timeout);
     world.check_history_so_far();
   } else {
     workload.stop();
+    if (world.scheduler.rng.one_in(2)) recover_short_handed(world);
     world.finish();
   }
 }

@@ -46,8 +46,9 @@ void Rogue::send_request(ByteView plain) {
 
 void Rogue::send_malformed() {
   scheduler_.tally.add(Event::malformed_requests);
-  const auto type = rng_.pick({ClientMessage::kRead, ClientMessage::kWrite, ClientMessage::kProbe,
-                               ClientMessage::kUploadPiece, ClientMessage::kUploadRun});
+  const auto type =
+      rng_.pick({ClientMessage::kRead, ClientMessage::kWrite, ClientMessage::kProbe,
+                 ClientMessage::kUploadPiece, ClientMessage::kUploadRun, ClientMessage::kTimeouts});
   const Bytes body = rng_.pick({encode(put(kOwnKey, 0).bytes), rng_.bytes(rng_.below(40)),
                                 encode(UploadRun{RequestNumber{numbers_}, 1})});
   Bytes plain = request(type, next_number(), body);
@@ -60,6 +61,10 @@ void Rogue::send_malformed() {
                                        Slot{rng_.spread(1, 256)},
                                        true,
                                        {bytes}});
+  }
+  if (rng_.one_in(8)) {
+    plain = encode(AwaitWrite::kType,
+                   AwaitWrite{config_.reply_address, world_.control_plane.witnessed()});
   }
   for (uint64_t changes = rng_.below(3); changes > 0; --changes) {
     rng_.any_of(plain) = rng_.pick<uint8_t>({0, 1, 0x7f, 0xff, rng_.draw<uint8_t>()});

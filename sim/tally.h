@@ -25,7 +25,7 @@ namespace stampede::sim {
   X(fast_commits) X(slow_commits) X(told_not_applied) X(told_undecided) X(undecided_but_applied) \
   /* Clusters. */ \
   X(three_replicas) X(five_replicas) X(other_sizes) X(memory_clusters) X(early_ack_clusters) \
-  X(host_only_clusters) X(memory_clusters_lost)
+  X(host_only_clusters) X(memory_clusters_lost) X(short_handed_recoveries)
 // clang-format on
 
 enum class Event : uint8_t {

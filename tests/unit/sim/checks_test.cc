@@ -28,7 +28,7 @@ class HistoryCheck : public testing::Test {
     Bytes result;
     store_->apply(operation.bytes, result);
     if (kept && operation.access == Access::kWrite) {
-      ledger_.commit("replica", ledger_.operations().size(), operation.bytes);
+      ledger_.commit("replica", ledger_.items().size(), {operation.bytes});
     }
     return result;
   }
@@ -71,7 +71,7 @@ TEST_F(HistoryCheck, CatchesAReadOfTheFuture) {
   const uint64_t read = begin(get(1));
   answer(read, run(read));
   begin(write);
-  ledger_.commit("replica", 0, write.bytes);
+  ledger_.commit("replica", 0, {write.bytes});
   EXPECT_FAILS_WITH(checked(), "is not linearizable");
 }
 
@@ -79,7 +79,7 @@ TEST_F(HistoryCheck, CatchesAReadOfAWriteThatWasUndone) {
   run(begin(put(1, 1)), false);
   const uint64_t read = begin(get(1));
   answer(read, run(read));
-  ledger_.commit("replica", 0, put(1, 2).bytes);
+  ledger_.commit("replica", 0, {put(1, 2).bytes});
   EXPECT_FAILS_WITH(checked(), "never held");
 }
 

@@ -6,8 +6,8 @@ namespace stampede::sim {
 namespace {
 
 size_t times_applied(const Stage& stage, const Call& call) {
-  const std::vector<Bytes>& applied = stage.auditors.ledger.operations();
-  return std::count(applied.begin(), applied.end(), call.operation.bytes);
+  const std::vector<Ledger::Item>& applied = stage.auditors.ledger.items();
+  return std::count(applied.begin(), applied.end(), Ledger::Item{call.operation.bytes});
 }
 
 TEST(Scenario, ClientIsToldNotAppliedOfAWriteThatCommitted) {

@@ -1,7 +1,7 @@
 // What scripted scenarios play on: a cluster at the product's own settings, in a sequenced view.
 //
-// A script plays the adversary. The world's checks run all the while and throw a Violation, and
-// every script ends with finish(). STAMPEDE_SIM_TRACE=1 prints the trace.
+// A script plays the adversary. The world's checks run all the while and throw a Violation, and a
+// script that stays within M ends with finish(). STAMPEDE_SIM_TRACE=1 prints the trace.
 #pragma once
 
 #include <gtest/gtest.h>

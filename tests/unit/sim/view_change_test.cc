@@ -80,5 +80,16 @@ TEST(Scenario, FastCommitOutlivesALeaderThatNeverSyncedIt) {
   stage.finish();
 }
 
+TEST(Scenario, ClusterGoesIdleAndKeepsItsLeader) {
+  Stage stage;
+  const ViewNumber view = stage.leader()->view();
+  for (const Micros rest : {300 * kMillisecond, 1100 * kMillisecond, 10 * kSecond}) {
+    stage.scheduler.run_for(rest);
+    EXPECT_TRUE(stage.succeeds(stage.writer.put(kKey), 5 * kMillisecond));
+  }
+  EXPECT_EQ(stage.leader()->view(), view);
+  stage.finish();
+}
+
 }  // namespace
 }  // namespace stampede::sim
