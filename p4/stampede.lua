@@ -1,4 +1,5 @@
--- A Wireshark dissector for Stampede's header, on any UDP port: wireshark -X lua_script:stampede.lua
+-- A Wireshark dissector for Stampede's header, on any UDP port and in RoCEv2:
+--   wireshark -X lua_script:stampede.lua
 
 local MAGIC, VERSION, HEADER_BYTES = 0x5354, 1, 64
 local KINDS = { "ordered", "relayed", "direct", "reply", "peer" }
@@ -72,6 +73,9 @@ local function dissect(packet, info, root)
 end
 
 stampede:register_heuristic("udp", dissect)
+
+-- A protocol may have only one heuristic of a name, so RoCE's comes from a second protocol.
+Proto("stampede_roce", "Stampede over RoCE"):register_heuristic("infiniband.payload", dissect)
 
 -- Wireshark would take the usual port for AFS before it tried a heuristic.
 function stampede.dissector(packet, info, root)

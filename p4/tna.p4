@@ -22,6 +22,20 @@ control SwapBytes(in bit<32> from, out bit<32> to) {
     }
 }
 
+// When a word is cut into bytes, the compiler cuts all that share an ALU operation with it, and then
+// cannot place them. A copy through a hash unit shares none.
+control Detach(in bit<32> from, out bit<32> to) {
+    Hash<bit<32>>(HashAlgorithm_t.IDENTITY) identity;
+
+    action copy() {
+        to = identity.get(from);
+    }
+
+    apply {
+        copy();
+    }
+}
+
 control StampCrc(in stampede_h stampede, out bit<32> crc) {
     Hash<bit<32>>(HashAlgorithm_t.CRC32) crc32;
 
@@ -66,6 +80,7 @@ control TakeNumber(in work_h work, inout bit<32> number) {
 
 struct metadata_t {}
 
+@noWarn("uninitialized-use")
 parser IngressParse(packet_in packet, out headers_t hdr, out metadata_t meta,
                     out ingress_intrinsic_metadata_t intrinsic) {
     state start {
@@ -106,6 +121,7 @@ control IngressDeparse(packet_out packet, inout headers_t hdr, in metadata_t met
     }
 }
 
+@noWarn("uninitialized-use")
 parser EgressParse(packet_in packet, out headers_t hdr, out metadata_t meta,
                    out egress_intrinsic_metadata_t intrinsic) {
     state start {

@@ -18,6 +18,12 @@ control SwapBytes(in bit<32> from, out bit<32> to) {
     }
 }
 
+control Detach(in bit<32> from, out bit<32> to) {
+    apply {
+        to = from;
+    }
+}
+
 control StampCrc(in stampede_h stampede, out bit<32> crc) {
     apply {
         hash(crc, HashAlgorithm.crc32, 32w0, { stampede.epoch, stampede.sequence, stampede.mac },

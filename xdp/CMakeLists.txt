@@ -16,8 +16,6 @@ add_custom_command(
 set_source_files_properties(xdp_path.cc PROPERTIES
   OBJECT_DEPENDS ${bpf_object}
   COMPILE_DEFINITIONS STAMPEDE_BPF_OBJECT="${bpf_object}")
-# Requests are rare, and optimising the JSON library takes long.
-set_source_files_properties(commands.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(stampede_sequencer STATIC commands.cc sequencer.cc software_path.cc)
 target_link_libraries(stampede_sequencer PUBLIC stampede_transport)

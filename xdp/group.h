@@ -9,6 +9,7 @@ enum {
   STAMPEDE_MAX_LINKS = 256,
   STAMPEDE_MAX_MEMBERS = 9,
   STAMPEDE_MAC_ADDRESS_BYTES = 6,
+  STAMPEDE_ROCE_PORT = 4791,  // A group on this port is a RoCEv2 multicast group.
 };
 
 // What became of a packet. Each has a counter.

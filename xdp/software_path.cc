@@ -5,6 +5,9 @@
 namespace stampede {
 
 void SoftwarePath::listen(UdpAddress address) {
+  if (address.port == STAMPEDE_ROCE_PORT) {
+    throw std::invalid_argument("the software sequencer cannot stamp RoCE: use XDP or P4");
+  }
   UdpOptions options;
   options.listen = address;
   options.packet_bytes = kMaxPacketBytes;

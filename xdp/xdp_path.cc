@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <bitset>
 #include <cstdlib>
 #include <numeric>
@@ -62,7 +63,7 @@ XdpPath::XdpPath(const std::vector<const char*>& extra_programs)
   }
   or_throw(
       bpf_object__load(object_.get()),
-      "cannot load the XDP program (it needs root and Linux 5.18; STAMPEDE_BPF_LOG=1 says more)");
+      "cannot load the XDP program (it needs root and Linux 6.1; STAMPEDE_BPF_LOG=1 says more)");
 }
 
 void XdpPath::add_link(const std::string& name) {
@@ -115,7 +116,10 @@ void XdpPath::install(const GroupPlan& plan) {
     }
     group.members[i].link = link->second;
     read_mac(name, group.members[i].link_mac);
-    next.links.push_back(link->second);
+    // One multicast frame serves all the members behind a link.
+    const bool served = plan.address.port == STAMPEDE_ROCE_PORT &&
+                        std::count(next.links.begin(), next.links.end(), link->second) != 0;
+    if (!served) next.links.push_back(link->second);
   }
 
   // Each change to a map of maps waits for every CPU, so a fan-out is kept when it can be.

@@ -34,7 +34,7 @@ class XdpPath final : public DataPath {
   struct Installed {
     Descriptor state;
     uint32_t fanout = 0;
-    std::vector<uint32_t> links;  // Of each member.
+    std::vector<uint32_t> links;  // Of each copy.
   };
 
   int map_fd(const char* name) const;

@@ -1,21 +1,26 @@
-"""A Scapy layer for Stampede's header. Once it is imported, Scapy finds ours on any UDP port."""
+"""A Scapy layer for Stampede's header. Once it is imported, Scapy finds ours on any UDP port,
+and in RoCEv2's unreliable datagrams.
+"""
 
+from scapy.contrib.roce import BTH
 from scapy.fields import (
     BitEnumField,
     BitField,
     ByteField,
     IntField,
     LongField,
+    X3BytesField,
     XIntField,
     XShortField,
     XStrFixedLenField,
 )
 from scapy.layers.inet import UDP
-from scapy.packet import Packet
+from scapy.packet import Packet, Raw, bind_layers
 
 MAGIC = 0x5354
 VERSION = 1
 HEADER_BYTES = 64
+UD_SEND_ONLY = 0x64
 KINDS = {1: "ordered", 2: "relayed", 3: "direct", 4: "reply", 5: "peer"}
 
 
@@ -44,11 +49,28 @@ class Stampede(Packet):
         return self.sprintf(f"Stampede %kind% group %group% sender %sender% {stamp}")
 
 
-def _guess_udp_payload(udp: UDP, payload: bytes) -> type[Packet]:
-    if len(payload) >= HEADER_BYTES and payload.startswith(MAGIC.to_bytes(2) + bytes([VERSION])):
-        return Stampede
-    return _guess_by_port(udp, payload)
+class DETH(Packet):
+    """RoCE's datagram header, which Scapy lacks."""
 
+    fields_desc = [  # noqa: RUF012
+        XIntField("queue_key", 0),
+        ByteField("reserved", 0),
+        X3BytesField("source_queue", 0),
+    ]
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        return Stampede if _is_ours(payload) else Raw
+
+
+def _is_ours(payload: bytes) -> bool:
+    return len(payload) >= HEADER_BYTES and payload.startswith(MAGIC.to_bytes(2) + bytes([VERSION]))
+
+
+def _guess_udp_payload(udp: UDP, payload: bytes) -> type[Packet]:
+    return Stampede if _is_ours(payload) else _guess_by_port(udp, payload)
+
+
+bind_layers(BTH, DETH, opcode=UD_SEND_ONLY)
 
 # Scapy binds layers only by the fields of the layer below, and we have no fixed port.
 _guess_by_port = UDP.guess_payload_class

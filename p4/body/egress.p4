@@ -4,21 +4,26 @@
 control FinishStamp(inout stampede_h stampede, in work_h work) {
     // The usual CRC-32 of 12 zero bytes, swapped. Taking it off leaves the bare remainder.
     const bit<32> CRC_OF_ZEROS = 0x6fc6d57b;
+    Detach() detach;
     SwapBytes() swap_hash;
     SwapBytes() swap_crc;
     StampCrc() stamp_crc;
-    bit<32> word;
+    bit<32> hash;
+    bit<32> detached;
+    bit<32> crc;
 
     apply {
-        word = work.v1 ^ work.v3;
-        swap_hash.apply(word, stampede.mac);
-        stamp_crc.apply(stampede, word);
-        swap_crc.apply(word, stampede.balance);
+        hash = work.v1 ^ work.v3;
+        detach.apply(hash, detached);
+        swap_hash.apply(detached, stampede.mac);
+        stamp_crc.apply(stampede, crc);
+        swap_crc.apply(crc, stampede.balance);
         stampede.balance = stampede.balance ^ CRC_OF_ZEROS;
     }
 }
 
-// A copy comes from the group's address, and has no UDP checksum.
+// A copy comes from the group's address, and has no UDP checksum. A RoCE copy keeps its addresses,
+// which its ICRC covers: its entries have no action.
 control AddressCopy(inout headers_t hdr, in bit<16> replica) {
     @name(".send_to_member")
     action send_to_member(bit<48> source_mac, bit<48> mac, bit<32> ip, bit<16> port) {
@@ -28,7 +33,6 @@ control AddressCopy(inout headers_t hdr, in bit<16> replica) {
         hdr.ipv4.destination = ip;
         hdr.udp.source = hdr.udp.destination;
         hdr.udp.destination = port;
-        hdr.udp.checksum = 0;
     }
 
     @name(".members") table members {
@@ -36,13 +40,14 @@ control AddressCopy(inout headers_t hdr, in bit<16> replica) {
             hdr.work.slot: exact @name("slot");
             replica: exact @name("replica");
         }
-        actions = { send_to_member; @defaultonly NoAction; }
+        actions = { send_to_member; NoAction; }
         const default_action = NoAction;
         size = 9 * 2 * MAX_GROUPS;
     }
 
     apply {
         members.apply();
+        hdr.udp.checksum = 0;
     }
 }
 

@@ -7,6 +7,9 @@ const bit<32> MAX_GROUPS = 1024;
 const bit<32> SLOTS = 4096;
 const bit<16> FLOOD_MULTICAST_GROUP = 1;
 
+const bit<16> ROCE_PORT = 4791;
+const bit<8> ROCE_UD_SEND_ONLY = 0x64;
+
 const bit<16> MAGIC = 0x5354;
 const bit<8> VERSION = 1;
 
@@ -73,6 +76,12 @@ header udp_h {
     bit<16> checksum;
 }
 
+// RoCEv2's BTH and DETH.
+header roce_h {
+    bit<8> opcode;
+    bit<152> rest;
+}
+
 // The half of our 64-byte header that a sequencer reads.
 header stampede_h {
     bit<16> magic;
@@ -99,6 +108,7 @@ struct headers_t {
     vlan_h vlan;
     ipv4_h ipv4;
     udp_h udp;
+    roce_h roce;
     stampede_h stampede;
     stampede_rest_h stampede_rest;
 }

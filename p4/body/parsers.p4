@@ -1,5 +1,7 @@
 // Our packets are UDP over IPv4 with at most one VLAN tag, no IP options, and not in fragments.
+// On RoCEv2's port they are unreliable datagrams.
 
+@noWarn("parser-transition")
 parser Frame(packet_in packet, inout headers_t hdr)(bool from_outside) {
     state start {
         packet.extract(hdr.ethernet);
@@ -26,13 +28,23 @@ parser Frame(packet_in packet, inout headers_t hdr)(bool from_outside) {
         }
     }
 
-    // Below 72 bytes there is no room for our header.
+    // There is no room for our header below 72 bytes, or below 96 with RoCE's headers and ICRC.
     state udp {
         packet.extract(hdr.udp);
-        transition select(hdr.udp.length) {
-            0 &&& 0xffc0: accept;
-            64 &&& 0xfff8: accept;
+        transition select(hdr.udp.destination, hdr.udp.length) {
+            (_, 0 &&& 0xffc0): accept;
+            (_, 64 &&& 0xfff8): accept;
+            (ROCE_PORT, 64 &&& 0xffe0): accept;
+            (ROCE_PORT, _): roce;
             default: stampede;
+        }
+    }
+
+    state roce {
+        packet.extract(hdr.roce);
+        transition select(hdr.roce.opcode) {
+            ROCE_UD_SEND_ONLY: stampede;
+            default: accept;
         }
     }
 

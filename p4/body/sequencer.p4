@@ -15,6 +15,7 @@
 //   ROTATE_LEFT(field, bits)   rotates in place
 //   PACKET_COUNTER(size)       the type of an array of counters
 //   SwapBytes(from, to)
+//   Detach(from, to)           copies a word that is then cut into bytes
 //   StampCrc(stampede, crc)    the usual CRC-32 of epoch, sequence number and MAC
 //   TakeNumber(work, number)   `number` comes in as the epoch's first. A slot with a new tenant
 //                              starts there, so the control plane never writes a register. Later

@@ -4,11 +4,12 @@ import shutil
 import subprocess
 
 import pytest
+from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 from scapy.utils import wrpcap
 
-from stampede.packets import Stampede
+from stampede.packets import DETH, Stampede
 from stampede.sequencers.bmv2 import SOURCES
 
 pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
@@ -46,7 +47,7 @@ def test_the_dissector_agrees_with_scapy(tmp_path):
     body = ["stampede.ciphertext", "stampede.padding"]
     columns = [*(f"stampede.{name}" for name in HEADER), *body, "_ws.col.Info", "_ws.expert"]
     long_padding = bytes(298) + b"\x2c\x81"
-    stamped, short, long, nonsense, cut, foreign = rows = dissect(
+    stamped, short, long, nonsense, cut, foreign, roce = rows = dissect(
         tmp_path,
         [
             (7000, Stampede(**HEADER) / b"abc"),
@@ -55,6 +56,7 @@ def test_the_dissector_agrees_with_scapy(tmp_path):
             (7000, Stampede(padded=1) / b"ab\x7f"),
             (41234, bytes(Stampede())[:63]),
             (41234, Stampede(version=2)),
+            (4791, BTH(dqpn=0xFFFFFF) / DETH(source_queue=17) / Stampede(**HEADER) / b"abcd"),
         ],
         columns,
     )
@@ -69,5 +71,6 @@ def test_the_dissector_agrees_with_scapy(tmp_path):
         ["616263", long_padding.hex()],
         ["61627f", ""],
     ]
+    assert roce == stamped | {"stampede.ciphertext": "61626364"}
     assert cut["stampede.group"] == foreign["stampede.group"] == ""
     assert not any(row["_ws.expert"] for row in rows)

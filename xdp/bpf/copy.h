@@ -54,6 +54,7 @@ STAMPEDE_INLINE void readdress(const struct frame* frame, const struct stampede_
 STAMPEDE_INLINE int address_copy(const struct xdp_md* context, uint32_t link) {
   struct frame frame;
   if (!parse_udp(context, &frame)) return XDP_DROP;
+  if (is_roce(&frame)) return XDP_PASS;  // The ICRC covers its addresses.
   const uint8_t* header = parse_header(&frame);
   if (!header) return XDP_DROP;
   const struct stampede_group* group = find_group(stampede_group_id(header));

@@ -10,9 +10,12 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
-#include "enclave/wire/stamp.h"
+#include "xdp/group.h"
 
 enum { IP_FRAGMENT_BITS = 0x3fff };  // "More fragments" and the offset.
+
+// An unreliable datagram in RoCEv2: BTH and DETH, then the message, then the ICRC.
+enum { ROCE_UD_SEND_ONLY = 0x64, ROCE_HEADER_BYTES = 12 + 8, ROCE_ICRC_BYTES = 4 };
 
 struct vlan_tag {
   __be16 control;
@@ -48,10 +51,20 @@ STAMPEDE_INLINE int parse_udp(const struct xdp_md* context, struct frame* frame)
          (ip->frag_off & bpf_htons(IP_FRAGMENT_BITS)) == 0;
 }
 
-// Our header, or NULL if the datagram does not start with one.
+STAMPEDE_INLINE int is_roce(const struct frame* frame) {
+  return frame->udp->dest == bpf_htons(STAMPEDE_ROCE_PORT);
+}
+
+// Our header, or NULL if the message does not start with one.
 STAMPEDE_INLINE uint8_t* parse_header(const struct frame* frame) {
   uint8_t* header = (void*)(frame->udp + 1);
+  uint32_t least_bytes = sizeof *frame->udp + STAMPEDE_HEADER_BYTES;
+  if (is_roce(frame)) {
+    if ((void*)(header + ROCE_HEADER_BYTES) > frame->end || *header != ROCE_UD_SEND_ONLY)
+      return NULL;
+    header += ROCE_HEADER_BYTES;
+    least_bytes += ROCE_HEADER_BYTES + ROCE_ICRC_BYTES;
+  }
   if ((void*)(header + STAMPEDE_HEADER_BYTES) > frame->end) return NULL;
-  if (bpf_ntohs(frame->udp->len) < sizeof *frame->udp + STAMPEDE_HEADER_BYTES) return NULL;
-  return stampede_is_header(header) ? header : NULL;
+  return bpf_ntohs(frame->udp->len) >= least_bytes && stampede_is_header(header) ? header : NULL;
 }

@@ -14,7 +14,6 @@ from stampede.sequencers.interface import (
 )
 from stampede.sequencers.p4_switch import P4Sequencer
 from stampede.sequencers.process import ProcessSequencer
-from stampede.sequencers.tables import Tables
 
 __all__ = ["Group", "GroupStatus", "Member", "Sequencer", "SequencerError", "Status", "connect"]
 
@@ -27,14 +26,7 @@ def connect(kind: str, endpoint: str | Path) -> Sequencer:
     if kind in ("xdp", "software"):
         return ProcessSequencer(Path(endpoint))
     if kind == "bmv2":
-        return P4Sequencer(lambda: _connect_bmv2(Path(endpoint)))
+        return P4Sequencer(lambda: bmv2.connect_tables(Path(endpoint)))
     if kind == "tofino":
         return P4Sequencer(lambda: BfRtTables(str(endpoint)))
     raise SequencerError(f"there is no sequencer of kind {kind!r}")
-
-
-def _connect_bmv2(socket: Path) -> Tables:
-    bmv2.check_installed()
-    from stampede.sequencers.p4runtime import P4RuntimeTables  # Optional, and slow to import.
-
-    return P4RuntimeTables(socket, bmv2.pipeline)

@@ -120,5 +120,6 @@ class BfRtTables:
         try:
             yield
         except (self._sdk.BfruntimeRpcException, RuntimeError) as error:
-            cause = " ".join(str(error).split())
+            call = getattr(error, "grpc_error", None)
+            cause = " ".join(f"{call.code().name if call else ''} {error}".split())
             raise SequencerError(f"the Tofino at {self._address} failed: {cause}") from error

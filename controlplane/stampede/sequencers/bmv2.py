@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from stampede.sequencers.interface import SequencerError
+from stampede.sequencers.tables import Tables
 
 SOURCES = Path(__file__).parents[3] / "p4"
 COMPILER, SWITCH = "p4c-bm2-ss", "simple_switch_grpc"
@@ -59,6 +60,13 @@ def command(socket: Path, interfaces: Sequence[str]) -> list[str]:
     ports = [word for n, name in enumerate(interfaces) for word in ("-i", f"{n}@{name}")]
     options = ["--no-p4", "--log-level", "off", "--notifications-addr", f"ipc://{socket}.events"]
     return [*WITH_OWN_SYSFS, SWITCH, *ports, *options, "--", "--grpc-server-addr", f"unix:{socket}"]
+
+
+def connect_tables(socket: Path) -> Tables:
+    check_installed()
+    from stampede.sequencers.p4runtime import P4RuntimeTables  # Optional, and slow to import.
+
+    return P4RuntimeTables(socket, pipeline)
 
 
 def _compile(output: Path) -> None:

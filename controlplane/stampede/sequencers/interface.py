@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import IPv4Address
 from typing import Protocol
 
 from stampede.errors import StampedeError
 
 KEY_BYTES = 8
 MAX_MEMBERS = 9
+ROCE_PORT = 4791
 LAST_NUMBER = 2**32 - 1
 # Leaves over ten seconds to open a new epoch at 20 million packets a second.
 RENEWAL_NUMBER = LAST_NUMBER - 2**28
@@ -20,6 +22,13 @@ COUNTERS = ("stamped", "forwarded", "malformed", "unknown_group", "already_stamp
 
 class SequencerError(StampedeError):
     """The sequencer cannot be reached, or refused."""
+
+
+def parse_ip(text: str) -> IPv4Address:
+    try:
+        return IPv4Address(text)
+    except ValueError:
+        raise SequencerError(f"{text!r} is not an IPv4 address") from None
 
 
 def parse_mac(text: str) -> bytes:
@@ -44,7 +53,10 @@ class Member:
 
 @dataclass(frozen=True)
 class Group:
-    """One epoch of one group. Senders reach it at `ip` and `port`, which groups may share."""
+    """One epoch of one group. Senders reach it at `ip` and `port`, which groups may share.
+
+    On ROCE_PORT it is a RoCEv2 multicast group, and only its members' links matter.
+    """
 
     id: int
     epoch: int
@@ -59,6 +71,8 @@ class Group:
             raise SequencerError(f"a stamp key has {KEY_BYTES} bytes, not {len(self.key)}")
         if not 1 <= len(self.members) <= MAX_MEMBERS:
             raise SequencerError(f"a group has 1 to {MAX_MEMBERS} members, not {len(self.members)}")
+        if self.port == ROCE_PORT and not parse_ip(self.ip).is_multicast:
+            raise SequencerError(f"a RoCE group needs a multicast address, not {self.ip}")
         for name, value in (("epoch", self.epoch), ("first number", self.first_number)):
             if not 1 <= value <= LAST_NUMBER:
                 raise SequencerError(f"the {name} must be from 1 to {LAST_NUMBER}, not {value}")

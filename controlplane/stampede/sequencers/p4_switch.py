@@ -3,15 +3,16 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from ipaddress import IPv4Address
 
 from stampede.sequencers.interface import (
     COUNTERS,
     LAST_NUMBER,
+    ROCE_PORT,
     Group,
     GroupStatus,
     SequencerError,
     Status,
+    parse_ip,
     parse_mac,
 )
 from stampede.sequencers.tables import Change, Entry, Tables
@@ -34,6 +35,8 @@ class P4Sequencer:
     def program(self, group: Group) -> None:
         """Prepares a free slot, and then points the group at it with one write."""
         ports = [_port(member.link) for member in group.members]
+        if group.port == ROCE_PORT:
+            ports = sorted(set(ports))  # One multicast frame serves all the members behind a link.
         with self._connected() as tables:
             held = tables.read("groups")
             old = next((entry for entry in held if entry.key["group"] == group.id), None)
@@ -114,19 +117,12 @@ def _port(link: str) -> int:
     return int(link)
 
 
-def _ip(text: str) -> int:
-    try:
-        return int(IPv4Address(text))
-    except ValueError:
-        raise SequencerError(f"{text!r} is not an IPv4 address") from None
-
-
 def _address_of(group: Entry) -> dict[str, int]:
     return {"ip": group.key["ip"], "port": group.key["port"]}
 
 
 def _group_entry(group: Group, slot: int) -> Entry:
-    key = {"ip": _ip(group.ip), "port": group.port, "group": group.id}
+    key = {"ip": int(parse_ip(group.ip)), "port": group.port, "group": group.id}
     data = {
         "epoch": group.epoch,
         "key_0": int.from_bytes(group.key[:4], "little"),
@@ -139,6 +135,9 @@ def _group_entry(group: Group, slot: int) -> Entry:
 
 
 def _member_entries(group: Group, slot: int) -> list[Entry]:
+    """Never empty, because these entries also mark the slot as taken."""
+    if group.port == ROCE_PORT:
+        return [Entry("members", {"slot": slot, "replica": 1})]
     return [
         Entry(
             "members",
@@ -147,7 +146,7 @@ def _member_entries(group: Group, slot: int) -> list[Entry]:
             {
                 "source_mac": SOURCE_MAC,
                 "mac": int.from_bytes(parse_mac(member.mac)),
-                "ip": _ip(member.ip),
+                "ip": int(parse_ip(member.ip)),
                 "port": member.port,
             },
         )
