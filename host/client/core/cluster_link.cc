@@ -30,9 +30,17 @@ std::optional<ClusterLink::Opened> ClusterLink::open(ByteView packet) {
   if (member == config_.replicas.end()) return std::nullopt;
   packet_.assign(packet.begin(), packet.end());
   IncarnationInbox& inbox = inboxes_[static_cast<size_t>(member - config_.replicas.begin())];
-  const auto verdict = inbox.open(header, packet_, [&](Incarnation incarnation) {
+  const auto key_of = [&](Incarnation incarnation) {
     return reply_key(config_.key, config_.session, sender, incarnation);
-  });
+  };
+  auto verdict = inbox.open(header, packet_, key_of);
+  // The view may still name an incarnation whose successor only this client has met. Going back
+  // lets replays through, and the commit rule is safe against those.
+  if (verdict == IncarnationInbox::Verdict::kOldIncarnation) {
+    IncarnationInbox older;
+    verdict = older.open(header, packet_, key_of);
+    if (verdict == IncarnationInbox::Verdict::kFresh) inbox = std::move(older);
+  }
   if (verdict != IncarnationInbox::Verdict::kFresh) return std::nullopt;
   return Opened{{{}, sender, header.replica_context().incarnation},
                 ByteView(packet_).sub(kHeaderBytes)};

@@ -87,6 +87,23 @@ TEST(Scenario, RestartedClientReusesRequestNumbers) {
   stage.finish();
 }
 
+TEST(Scenario, ClientMeetsASuccessorOfTheLeaderThatNoReplicaKnows) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  const Places original = leader->place();
+  leader.clone();
+  Client& client = stage.add_client();
+  stage.fabric.isolate(leader->place() | client.place());
+  const Call& read = client.get(kKey);
+  stage.await("the clone's answer", [&] { return client.status().heard; });
+
+  leader.kill();
+  stage.fabric.lift_all();
+  EXPECT_TRUE(stage.succeeds(read));
+  EXPECT_EQ(stage.leader()->place(), original);
+  stage.finish();
+}
+
 TEST(Scenario, ComplaintsDeposeNoLeader) {
   Stage stage;
   const ViewNumber view = stage.leader()->view();
