@@ -39,7 +39,7 @@ def write_replica_configs(directory: ClusterDirectory, spec: ClusterSpec, keyrin
             "credential": str(directory.credential(replica.id)),
             "tee": spec.tee,
             **({"allow_simulation": spec.dev} if spec.tee == "openenclave" else {}),
-            **_group_address(spec),
+            **_network(spec),
         }
         write_json(directory.replica_config(replica.id), config, durable=False)
 
@@ -52,14 +52,17 @@ def write_client_bundle(directory: ClusterDirectory, spec: ClusterSpec, keyring:
         "cluster_id": keyring.cluster_id.hex(),
         "group": spec.group,
         "client": OWNER_CLIENT,
+        "packet_bytes": spec.replication.packet_bytes,
         "key_file": directory.client_key.name,
         "key_sha256": hashlib.sha256(key).hexdigest(),
         "state_dir": directory.client_state.name,
         "replicas": [{"id": replica.id, "address": replica.address} for replica in spec.replicas],
-        **_group_address(spec),
+        **({"bind": f"{spec.client_ip}:0"} if spec.client_ip else {}),
+        **_network(spec),
     }
     write_json(directory.client_config, config, durable=False)
 
 
-def _group_address(spec: ClusterSpec) -> dict[str, str]:
-    return {"group_address": spec.group_address} if spec.group_address else {}
+def _network(spec: ClusterSpec) -> dict[str, object]:
+    group = {"group_address": spec.group_address} if spec.group_address else {}
+    return {**group, **({"rdma": {}} if spec.transport == "rdma" else {})}

@@ -11,9 +11,12 @@ from stampede.sequencers.interface import Member
 Durability = Literal["disk", "memory"]
 Schedule = Literal["round-robin", "constant", "random"]
 Tee = Literal["simulated", "openenclave"]
+Transport = Literal["udp", "rdma"]
 
 MAX_BOUND = 3  # Of F and of M: the sizes that the models in models/ have been checked for.
 MAX_REPLICAS = 2 * MAX_BOUND + 1
+# What fits one frame on a link of 1,500 bytes.
+PACKET_BYTES: dict[Transport, int] = {"udp": 1472, "rdma": 1024}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Replication:
     early_ackers: int = 0
     sync_schedule: Schedule = "round-robin"
     heap_bytes: int | None = None  # The enclave heap that the store's bounds are cut to, if any.
+    packet_bytes: int = PACKET_BYTES["udp"]
 
     @property
     def replicas(self) -> int:
@@ -84,6 +88,8 @@ class ClusterSpec:
     replicas: tuple[ReplicaSpec, ...]
     group_address: str | None  # None with no sequencer.
     sequencers: tuple[SequencerSpec, ...]  # In order of preference.
+    transport: Transport = "udp"
+    client_ip: str | None = None  # Where the routing table cannot tell it.
 
 
 def load_spec(directory: ClusterDirectory) -> ClusterSpec:

@@ -1,17 +1,21 @@
 """Builds a plan in Mininet, with every node in a network namespace of its own.
 
-Nothing is made in the caller's namespace and nothing is pinned. Each namespace is held by a shell
-that exits with the calling process, so the kernel frees it all however that process ends.
+Nothing is pinned, and only Soft-RoCE puts anything in the caller's namespace. Each namespace is
+held by a shell that exits with the calling process, so the kernel frees it all however that ends.
 """
 
+import os
+import subprocess
 from collections import defaultdict
 from typing import Any
 
 from mininet.net import Mininet
 
+from stampede_topologies import soft_roce
 from stampede_topologies.plan import HOST_INTERFACE, WIRE, Link, Plan, wire_interfaces
 
 BRIDGE = "br0"
+OUTSIDE = "this machine"  # The caller's namespace. It is no node, so it is set up after them all.
 
 
 class EmulationError(Exception):
@@ -30,7 +34,9 @@ class Emulation:
         for switch in plan.switches:
             self._add_bridge(switch)
         for link in plan.links:
-            if link.node in plan.hosts:
+            if link.node in plan.hosts and plan.rdma:
+                self._add_rdma_link(link)
+            elif link.node in plan.hosts:
                 self._add_host_link(link)
             else:
                 self._add_trunk(link)
@@ -72,6 +78,19 @@ class Emulation:
             self._setup[switch].append(f"ip link set {host} gso_max_segs 1")
         self._add_address(host, HOST_INTERFACE, address.ip)
         self._add_port(switch, host, [address.mac])
+
+    def _add_rdma_link(self, link: Link) -> None:
+        host, switch, plan = link.node, link.switch, self._plan
+        node, end = switch, host
+        if plan.impaired:
+            node, (end, outer) = WIRE, wire_interfaces(host)
+            self._connect(WIRE, outer, switch, host)
+        interface = soft_roce.interface_of(plan.hosts[host])
+        self._setup[node].append(
+            f"ip link add {end} up type veth peer name {interface} netns {os.getpid()}"
+        )
+        self._add_port(switch, host, [plan.hosts[host].mac])
+        self._setup[OUTSIDE] += soft_roce.host_commands(plan, host)
 
     def _add_trunk(self, link: Link) -> None:
         self._connect(link.node, link.switch, link.switch, link.node)
@@ -119,6 +138,9 @@ class Emulation:
             batch = [command.removeprefix("ip ") for command in commands if command[:3] == "ip "]
             rest = [command for command in commands if command[:3] != "ip "]
             script = "\n".join(["ip -batch - <<END", *batch, "END", *rest])
-            _, errors, status = self._net[node].pexec(["sh", "-ec", script])
+            if node == OUTSIDE:
+                status, errors = subprocess.getstatusoutput(f"set -e\n{script}")
+            else:
+                _, errors, status = self._net[node].pexec(["sh", "-ec", script])
             if status != 0:
                 raise EmulationError(f"cannot set up {node}: {' '.join(errors.split())}")

@@ -42,6 +42,7 @@ class Plan:
     impaired: bool = False  # Hosts' links pass through WIRE.
     redirects: bool = False  # The sequencer is an XDP program.
     aggregates: bool = True  # Off for a sequencer that reads frames through a packet socket.
+    rdma: bool = False  # Hosts get no namespaces, but devices: see soft_roce.py.
 
     @property
     def on_loopback(self) -> bool:
@@ -53,6 +54,7 @@ class Plan:
         if self.on_loopback:
             return []
         ends = [end for link in self.links for end in (link.node, link.switch)]
+        ends = [end for end in ends if not (self.rdma and end in self.hosts)]
         return list(dict.fromkeys(ends + [WIRE] * self.impaired))
 
     @property

@@ -13,7 +13,7 @@ from stampede.dev.namespaces import MARK_VARIABLE, enter, load_network
 from stampede.dev.options import SequencerKind, Topology
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Schedule, Tee
+from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Schedule, Tee, Transport
 
 MAX_DELAY_US = 100_000
 
@@ -78,7 +78,7 @@ def dev() -> None:
 @replication_options
 @_choice("--sequencer", SequencerKind, "Without root's privileges the default is software.")
 @_choice("--topology", Topology, "Without root's privileges the default is loopback.")
-@click.option("--transport", type=click.Choice(["udp"]), expose_value=False)
+@_choice("--transport", Transport, "rdma runs on Soft-RoCE devices: see docs/rdma.md.")
 @click.option("--protocol", type=click.Choice(["ordered"]), expose_value=False)
 @_choice("--durability", Durability, "With memory, nothing survives `dev down`.")
 @click.option(

@@ -102,6 +102,7 @@ class Provisioner:
                 durability=attestation.Durability[replication.durability.upper()],
                 early_ackers=replication.early_ackers,
                 sync_schedule=attestation.SyncSchedule[schedule],
+                packet_bytes=replication.packet_bytes,
                 use_sequencer=bool(self._spec.sequencers),
             ),
             secrets=keyring.secrets(replica),

@@ -45,7 +45,8 @@ def load_network(directory: ClusterDirectory) -> Network:
 
 def enter(directory: ClusterDirectory, node: str) -> list[str]:
     """What to put before a command to run it on `node`."""
-    if load_network(directory).plan.on_loopback:
+    plan = load_network(directory).plan
+    if plan.on_loopback or (plan.rdma and node in plan.hosts):
         return []
     shell = ProcessTable(directory).find(holder(node))
     if shell is None:

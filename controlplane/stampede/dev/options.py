@@ -10,7 +10,16 @@ from typing import Any, Literal
 from stampede.errors import StampedeError
 from stampede.programs import find_enclave_image
 from stampede.sequencers import bmv2
-from stampede.spec import Durability, Replication, Schedule, Tee, crash_bound
+from stampede.spec import (
+    PACKET_BYTES,
+    Durability,
+    Replication,
+    Schedule,
+    Tee,
+    Transport,
+    crash_bound,
+)
+from stampede_topologies.soft_roce import has_soft_roce
 
 SequencerKind = Literal["xdp", "bmv2", "software", "none"]
 Topology = Literal["star", "one-nic", "leaf-spine", "loopback"]
@@ -39,9 +48,11 @@ class DevOptions:
     tee: Tee = "simulated"
     sequencer: SequencerKind | None = None
     topology: Topology | None = None
+    transport: Transport = "udp"
     loss: float = 0
     delay: int = 0
     heap_bytes: int | None = None  # Not asked for: see founding().
+    packet_bytes: int = PACKET_BYTES["udp"]  # Likewise.
 
     def updated(self, given: dict[str, Any]) -> "DevOptions":
         options = replace(self, **given)
@@ -73,16 +84,23 @@ class DevOptions:
             )
         crashed = crash_bound(self.replicas, bound)
         return Replication(
-            crashed, bound, self.durability, self.early_acks, self.sync_schedule, self.heap_bytes
+            crashed,
+            bound,
+            self.durability,
+            self.early_acks,
+            self.sync_schedule,
+            self.heap_bytes,
+            self.packet_bytes,
         )
 
     def founding(self) -> "DevOptions":
         """For a new cluster. The store's bounds decide results, so they outlive this build."""
+        sized = replace(self, packet_bytes=PACKET_BYTES[self.transport])
         if self.tee != "openenclave":
-            return replace(self, heap_bytes=None)
+            return replace(sized, heap_bytes=None)
         from stampede.attestation import read_signed_image
 
-        return replace(self, heap_bytes=read_signed_image(find_enclave_image()).heap_bytes)
+        return replace(sized, heap_bytes=read_signed_image(find_enclave_image()).heap_bytes)
 
 
 @dataclass(frozen=True)
@@ -94,6 +112,8 @@ class Backend:
 
 def choose_backend(options: DevOptions) -> Backend:
     """What was asked for by name never falls back."""
+    if options.transport == "rdma":
+        _require_soft_roce(options)
     privileged = is_privileged()
     in_switch = options.sequencer in ("xdp", "bmv2")
     topology = options.topology or ("star" if privileged or in_switch else "loopback")
@@ -123,6 +143,18 @@ def is_privileged() -> bool:
     needed = 1 << CAP_NET_ADMIN | 1 << CAP_SYS_ADMIN
     initial_namespace = Path("/proc/self/uid_map").read_text().split()[2:3] == [str(2**32 - 1)]
     return os.geteuid() == 0 and held & needed == needed and initial_namespace
+
+
+def _require_soft_roce(options: DevOptions) -> None:
+    if options.sequencer == "software" or options.topology not in (None, "star"):
+        raise StampedeError("--transport rdma runs on the star, with xdp, bmv2 or no sequencer")
+    if not has_soft_roce():
+        raise StampedeError(
+            "--transport rdma needs Soft-RoCE, and the kernel module rdma_rxe is not loaded: "
+            "run `modprobe rdma_rxe`, or use the guest in docs/rdma.md"
+        )
+    if not is_privileged():
+        raise StampedeError("--transport rdma needs root's privileges, to make Soft-RoCE devices")
 
 
 def _require_network_tools() -> None:

@@ -11,6 +11,7 @@ from stampede.sequencers import Member, bmv2
 from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec
 from stampede_topologies.plan import WIRE, Plan, Site, wire_interfaces
 from stampede_topologies.shapes import SHAPES, sidecar
+from stampede_topologies.soft_roce import ROCE_PORT, over_soft_roce
 
 CONTROLPLANE = "controlplane"
 GROUP = 1
@@ -37,6 +38,8 @@ def make_plan(options: DevOptions, backend: Backend) -> Plan:
     beside = backend.sequencer == "bmv2" and backend.topology != "leaf-spine"
     shape = sidecar if beside else SHAPES[backend.topology]
     plan = shape([replica_name(id) for id in range(options.replicas)])
+    if options.transport == "rdma":
+        plan = over_soft_roce(plan)
     return replace(
         plan,
         impaired=options.impaired,
@@ -61,7 +64,8 @@ def make_spec(
             for replica, host in hosts.items()
         )
         endpoint = str(directory.socket(name))
-        return SequencerSpec(name, kind, endpoint, plan.group.ip, plan.listen_port, members)
+        port = ROCE_PORT if plan.rdma else plan.listen_port
+        return SequencerSpec(name, kind, endpoint, plan.group.ip, port, members)
 
     return ClusterSpec(
         version=1,
@@ -73,8 +77,12 @@ def make_spec(
             ReplicaSpec(id, f"{host.ip}:{plan.port}", f"{host.ip}:{plan.listen_port}")
             for id, host in enumerate(hosts.values())
         ),
-        group_address=f"{plan.group.ip}:{plan.port}" if plan.sites else None,
+        group_address=f"{plan.group.ip}:{ROCE_PORT if plan.rdma else plan.port}"
+        if plan.sites
+        else None,
         sequencers=tuple(sequencer(name, site) for name, site in plan.sites.items()),
+        transport=options.transport,
+        client_ip=plan.hosts["client"].ip if plan.rdma else None,
     )
 
 

@@ -15,7 +15,7 @@ from stampede.dev.parts import CONTROLPLANE, make_parts, make_plan, make_spec, n
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import write_json
-from stampede.spec import Replication
+from stampede.spec import PACKET_BYTES, Replication
 from stampede.state import State
 from stampede.status import ClusterStatus
 
@@ -105,7 +105,12 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
     keep = used is not None and used.durability == "disk"
     if used and keep:
         _require_same(used, options.replication())
-        options = replace(options, heap_bytes=used.heap_bytes)
+        options = replace(options, heap_bytes=used.heap_bytes, packet_bytes=used.packet_bytes)
+        if used.packet_bytes > PACKET_BYTES[options.transport]:
+            raise StampedeError(
+                f"this cluster's log holds packets of {used.packet_bytes} bytes, too large for "
+                f"--transport {options.transport}: use another directory"
+            )
         if options.tee == "openenclave" and options.heap_bytes is None:
             raise StampedeError(
                 "this cluster's store was not sized for an enclave's heap: "
