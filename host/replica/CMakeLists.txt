@@ -10,7 +10,7 @@ target_link_libraries(stampede_enclave_host PUBLIC stampede_boundary stampede_si
 add_executable(stampede-replica
   attestation.cc host_credential.cc main.cc options.cc replica_process.cc status_json.cc)
 target_link_libraries(stampede-replica PRIVATE
-  stampede_enclave_host stampede_host_text stampede_disk stampede_transport
+  stampede_enclave_host stampede_host_text stampede_disk stampede_any_transport
   nlohmann_json::nlohmann_json)
 
 if(NOT STAMPEDE_HAVE_OPENENCLAVE)

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/replica/text.h"
+#include "host/transport/rdma/options_json.h"
 
 namespace stampede {
 namespace {
@@ -31,14 +32,16 @@ void set(ReplicaOptions& options, const std::string& name, const json& value, co
   if (name == "replica") {
     options.replica = replica_id(value.is_number() ? value.dump() : "");
   } else if (name == "listen") {
-    options.udp.listen = UdpAddress::parse(text_of(value));
+    options.network.listen = UdpAddress::parse(text_of(value));
   } else if (name == "group_address") {
-    options.udp.group = UdpAddress::parse(text_of(value));
+    options.network.group = UdpAddress::parse(text_of(value));
   } else if (name == "replicas") {
     if (!value.is_object()) throw std::invalid_argument("expected an address for each replica id");
     for (const auto& [id, address] : value.items()) {
-      options.udp.replicas[replica_id(id)] = UdpAddress::parse(text_of(address));
+      options.network.replicas[replica_id(id)] = UdpAddress::parse(text_of(address));
     }
+  } else if (name == "rdma") {
+    options.network.rdma = parse_rdma_options(value);
   } else if (name == "data_dir") {
     options.data_dir = base / text_of(value);
   } else if (name == "control_socket") {
@@ -83,7 +86,8 @@ json parse_object(const std::string& file) {
 ReplicaOptions load_options(const std::string& file) {
   const json settings = parse_object(file);
   ReplicaOptions options;
-  options.udp.packet_bytes = kMaxPacketBytes;  // Only the enclave is told the cluster's setting.
+  options.network.packet_bytes =
+      kMaxPacketBytes;  // Only the enclave is told the cluster's setting.
   options.enclave_image =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("stampede-enclave.signed");
   for (const auto& [name, value] : settings.items()) {
@@ -93,6 +97,7 @@ ReplicaOptions load_options(const std::string& file) {
       throw std::runtime_error(file + ": \"" + name + "\": " + error.what());
     }
   }
+  if (options.network.rdma) options.network.rdma->self = options.replica;
   for (const char* name : {"replica", "listen", "replicas", "data_dir", "control_socket",
                            "controlplane", "owner_key", "credential", "tee"}) {
     if (!settings.contains(name)) throw std::runtime_error(file + ": \"" + name + "\" is missing");

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "enclave/boundary/calls.h"
+#include "host/transport/any_transport.h"
 #include "host/transport/stream_socket.h"
-#include "host/transport/udp_transport.h"
 
 namespace stampede {
 
 struct ReplicaOptions {
   ReplicaId replica{};
-  UdpOptions udp;
+  TransportOptions network;
   std::string data_dir;
   std::string control_socket;
   StreamAddress controlplane;

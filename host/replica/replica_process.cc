@@ -36,7 +36,7 @@ class ReplicaProcess {
  public:
   explicit ReplicaProcess(const ReplicaOptions& options)
       : options_(options),
-        transport_(make_udp_transport(options.udp)),
+        transport_(make_transport(options.network)),
         disk_(options.data_dir),
         enclave_(options.open_enclave
                      ? load_open_enclave(options.enclave_image, options.allow_simulation, memory_)

@@ -41,7 +41,11 @@ json transport_json(const TransportCounters& counters) {
           {"runs_received", counters.runs_received},
           {"runs_sent", counters.runs_sent},
           {"receive_calls", counters.receive_calls},
-          {"send_calls", counters.send_calls}};
+          {"send_calls", counters.send_calls},
+          {"work_requests", counters.work_requests},
+          {"doorbells", counters.doorbells},
+          {"ring_writes", counters.ring_writes},
+          {"connections_made", counters.connections_made}};
 }
 
 json disk_json(const DirectoryDisk::Statistics& disk) {

@@ -24,6 +24,11 @@ struct TransportCounters {
   uint64_t runs_sent = 0;
   uint64_t receive_calls = 0;
   uint64_t send_calls = 0;
+  // RDMA alone. Posts to both the send and the receive queues count.
+  uint64_t work_requests = 0;
+  uint64_t doorbells = 0;
+  uint64_t ring_writes = 0;
+  uint64_t connections_made = 0;
 };
 
 class Transport : public Network {

@@ -1,54 +1,17 @@
 #include "host/transport/udp_transport.h"
 
-#include "host/transport/descriptor.h"
 #include "host/transport/udp_receiver.h"
 #include "host/transport/udp_sender.h"
+#include "host/transport/udp_socket.h"
 
 namespace stampede {
 namespace {
-
-Descriptor open_socket() {
-  return Descriptor(or_throw(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                             "cannot open a UDP socket"));
-}
-
-UdpAddress local_address(const Descriptor& socket) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  or_throw(getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size),
-           "cannot read a socket's address");
-  return UdpAddress::from_socket(address);
-}
-
-// Asks the routing table, and sends nothing.
-uint32_t source_ip_towards(UdpAddress peer) {
-  const Descriptor probe = open_socket();
-  const sockaddr_in address = peer.to_socket();
-  or_throw(connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-           "no route to " + peer.text());
-  return local_address(probe).ip;
-}
-
-Descriptor listen_on(const UdpOptions& options) {
-  Descriptor socket = open_socket();
-  const int bytes = options.socket_buffer_bytes;
-  for (const auto& [privileged, capped] :
-       {std::pair(SO_RCVBUFFORCE, SO_RCVBUF), std::pair(SO_SNDBUFFORCE, SO_SNDBUF)}) {
-    if (setsockopt(socket.get(), SOL_SOCKET, privileged, &bytes, sizeof bytes) != 0) {
-      setsockopt(socket.get(), SOL_SOCKET, capped, &bytes, sizeof bytes);
-    }
-  }
-  const sockaddr_in address = options.listen.to_socket();
-  or_throw(bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-           "cannot listen on " + options.listen.text());
-  return socket;
-}
 
 class UdpTransport final : public Transport {
  public:
   explicit UdpTransport(const UdpOptions& options)
       : options_(options),
-        socket_(listen_on(options)),
+        socket_(listen_on(options.listen, options.socket_buffer_bytes)),
         address_(local_address(socket_)),
         sender_(socket_.get(), options.packet_bytes, counters_),
         receiver_(socket_.get(), counters_) {

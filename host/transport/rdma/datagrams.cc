@@ -1,0 +1,111 @@
+#include "host/transport/rdma/datagrams.h"
+
+#include "enclave/wire/stamp.h"
+#include "host/transport/poller.h"
+
+namespace stampede::rdma {
+namespace {
+
+constexpr size_t kDepth = 2048;
+constexpr uint32_t kQueueKey = 0x53544d50;
+constexpr size_t kMaxRoutes = 4096;
+constexpr Micros kRetryRouteUs = 10'000'000;
+
+// Before each datagram the device puts 40 bytes, which end with its IPv4 header.
+constexpr size_t kRoutingBytes = sizeof(ibv_grh);
+constexpr size_t kDestinationIpOffset = kRoutingBytes - 4;
+
+// A sender's own device, or a switch that floods, also delivers the group's packets as they were
+// before the sequencer.
+bool is_unstamped_copy(const uint8_t* slot, size_t packet_bytes) {
+  return IN_MULTICAST(load_be<uint32_t>(slot + kDestinationIpOffset)) &&
+         packet_bytes >= STAMPEDE_HEADER_BYTES && stampede_is_unstamped(slot + kRoutingBytes);
+}
+
+}  // namespace
+
+Datagrams::Datagrams(const Device& device, TransportCounters& counters)
+    : device_(device),
+      receive_slot_bytes_(kRoutingBytes + device.mtu_bytes()),
+      outgoing_(device.make_region(kDepth * device.mtu_bytes(), 0)),
+      incoming_(device.make_region(kDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
+      pair_(device, IBV_QPT_UD, kDepth, counters) {
+  if (!start()) throw std::runtime_error("the RDMA device refused a datagram queue pair");
+}
+
+Datagrams::~Datagrams() {
+  if (joined_) ibv_detach_mcast(pair_.get(), &*joined_, 0);
+}
+
+bool Datagrams::start() {
+  ibv_qp_attr initial{};
+  initial.port_num = device_.port();
+  initial.qkey = kQueueKey;
+  if (!pair_.move_to(IBV_QPS_INIT, initial, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)) {
+    return false;
+  }
+  for (uint64_t slot = 0; slot < kDepth; ++slot) offer(slot);
+  pair_.post();
+  return pair_.move_to(IBV_QPS_RTR) && pair_.move_to(IBV_QPS_RTS, {}, IBV_QP_SQ_PSN);
+}
+
+void Datagrams::join(uint32_t group_ip) {
+  const ibv_gid group = Device::gid_of(group_ip);
+  if (const int error = ibv_attach_mcast(pair_.get(), &group, 0)) {
+    throw std::system_error(error, std::generic_category(), "cannot join the RDMA multicast group");
+  }
+  joined_ = group;
+}
+
+void Datagrams::offer(uint64_t slot) {
+  pair_.queue_receive(slot, incoming_.piece(slot * receive_slot_bytes_, receive_slot_bytes_));
+}
+
+bool Datagrams::send(Endpoint to, ByteView packet) {
+  Route* route = pair_.has_room() ? route_to(to.ip) : nullptr;
+  if (route == nullptr || route->handle == nullptr) return false;
+  const size_t offset = pair_.queued() % kDepth * device_.mtu_bytes();
+  std::memcpy(&outgoing_.bytes[offset], packet.data(), packet.size());
+  ibv_send_wr& request = pair_.queue_send(outgoing_.piece(offset, packet.size()));
+  request.opcode = IBV_WR_SEND;
+  request.wr.ud = {route->handle.get(), to.queue_pair, kQueueKey};
+  route->last_send = pair_.queued();
+  return true;
+}
+
+Datagrams::Route* Datagrams::route_to(uint32_t ip) {
+  if (routes_.size() == kMaxRoutes && routes_.count(ip) == 0) {
+    for (auto each = routes_.begin(); each != routes_.end();) {
+      each = each->second.last_send <= pair_.completed() ? routes_.erase(each) : std::next(each);
+    }
+    if (routes_.size() == kMaxRoutes) return nullptr;
+  }
+  const auto [entry, is_new] = routes_.try_emplace(ip);
+  Route& route = entry->second;
+  // The kernel waits for the neighbour's address, so one that is absent is not asked for often.
+  if (is_new || (route.handle == nullptr && monotonic_us() > route.tried_at + kRetryRouteUs)) {
+    ibv_ah_attr path = device_.path_to(ip);
+    route.handle = {ibv_create_ah(device_.domain(), &path), ibv_destroy_ah};
+    route.tried_at = monotonic_us();
+  }
+  return &route;
+}
+
+void Datagrams::receive(std::vector<ReceivedPacket>& packets) {
+  if (pair_.broken()) {
+    pair_.reset();  // Not replaced: its number is this end's address.
+    if (!start()) throw std::runtime_error("the RDMA device has failed");
+  } else {
+    for (const uint64_t slot : lent_slots_) offer(slot);
+    pair_.post();
+  }
+  lent_slots_.clear();
+  for (const ibv_wc& arrival : pair_.take_arrivals()) {
+    lent_slots_.push_back(arrival.wr_id);
+    uint8_t* slot = &incoming_.bytes[arrival.wr_id * receive_slot_bytes_];
+    const size_t size = arrival.byte_len - kRoutingBytes;
+    if (!is_unstamped_copy(slot, size)) packets.push_back({slot + kRoutingBytes, size});
+  }
+}
+
+}  // namespace stampede::rdma

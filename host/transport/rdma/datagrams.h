@@ -1,0 +1,59 @@
+// Unreliable datagrams: one queue pair that reaches the group, every client and every replica.
+#pragma once
+
+#include <unordered_map>
+
+#include "host/transport/rdma/queue_pair.h"
+
+namespace stampede::rdma {
+
+// An IP address and a queue pair number, in the 56 bits of a client's Peer.
+struct Endpoint {
+  uint32_t ip = 0;
+  uint32_t queue_pair = 0;
+
+  static Endpoint unpack(uint64_t bits) {
+    return {static_cast<uint32_t>(bits >> 24), static_cast<uint32_t>(bits & 0xffffff)};
+  }
+  uint64_t pack() const { return uint64_t{ip} << 24 | queue_pair; }
+};
+
+constexpr uint32_t kMulticastQueuePair = 0xffffff;
+
+class Datagrams {
+ public:
+  Datagrams(const Device& device, TransportCounters& counters);
+  ~Datagrams();
+
+  void join(uint32_t group_ip);
+
+  // The packet is of at most the MTU. False if it was dropped.
+  bool send(Endpoint to, ByteView packet);
+  // Takes back the buffers of the last call, and adds what has arrived to `packets`.
+  void receive(std::vector<ReceivedPacket>& packets);
+
+  QueuePair& pair() { return pair_; }
+  uint32_t number() const { return pair_.get()->qp_num; }
+
+ private:
+  struct Route {
+    Owned<ibv_ah> handle{nullptr, nullptr};  // Null if the address did not resolve.
+    Micros tried_at = 0;
+    uint64_t last_send = 0;
+  };
+
+  bool start();
+  void offer(uint64_t slot);
+  Route* route_to(uint32_t ip);
+
+  const Device& device_;
+  const size_t receive_slot_bytes_;
+  Region outgoing_;
+  Region incoming_;
+  std::unordered_map<uint32_t, Route> routes_;
+  QueuePair pair_;
+  std::optional<ibv_gid> joined_;
+  std::vector<uint64_t> lent_slots_;
+};
+
+}  // namespace stampede::rdma
