@@ -11,7 +11,14 @@ from stampede import bundles
 from stampede.dev.cluster import POLL_SECONDS, DevCluster
 from stampede.dev.namespaces import NETWORK, Network, holder, load_network
 from stampede.dev.options import Backend, DevOptions, choose_backend
-from stampede.dev.parts import CONTROLPLANE, make_parts, make_plan, make_spec, network_command
+from stampede.dev.parts import (
+    CONTROLPLANE,
+    GATEWAY,
+    make_parts,
+    make_plan,
+    make_spec,
+    network_command,
+)
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import write_json
@@ -23,7 +30,7 @@ from stampede.status import ClusterStatus
 PATIENCE_SECONDS = 20
 ROLLBACK_PATIENCE_SECONDS = 1
 LOADING_SECONDS = 600
-LOADING_ROLES = ("recovering", "catching-up")
+LOADING_ROLES = ("attesting", "recovering", "catching-up")
 
 Say = Callable[[str], None]
 
@@ -46,13 +53,17 @@ def up(directory: ClusterDirectory, given: dict[str, Any], say: Say) -> ClusterS
             _start_afresh(cluster, options, say)
         try:
             for name, part in cluster.parts().items():
-                cluster.launch(name, part)
+                if name != GATEWAY:
+                    cluster.launch(name, part)
             status = _wait_until_settled(cluster)
         except BaseException:
             if not _in_use(directory):
                 cluster.down()
             raise
-        return _open(cluster, status)
+        _open(cluster, status)
+        if options.etcd_port:
+            cluster.start([GATEWAY])
+        return status
 
 
 def previous_options(cluster: DevCluster) -> DevOptions | None:
@@ -144,7 +155,7 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
         if not plan.on_loopback:
             cluster.processes.spawn(NETWORK, network_command(directory))
             cluster.wait_for(NETWORK, lambda: bool(load_network(directory).namespaces))
-        cluster.start([name for name in parts if not name.startswith("replica-")])
+        cluster.start([name for name in parts if not name.startswith(("replica-", GATEWAY))])
     except BaseException:
         cluster.down()
         raise
@@ -176,10 +187,16 @@ def _announce(options: DevOptions, backend: Backend, say: Say) -> None:
         say(f"Packets are delayed by {options.delay} us from host to host.")
 
 
+def _status_without_gateway(cluster: DevCluster) -> ClusterStatus:
+    """The gateway is a client, so it starts once the cluster is open to those."""
+    status = cluster.status()
+    return replace(status, parts={name: it for name, it in status.parts.items() if name != GATEWAY})
+
+
 def _wait_until_settled(cluster: DevCluster) -> ClusterStatus:
     started = still_since = time.monotonic()
     rolled_back_before = False
-    while not (status := cluster.status()).settled:
+    while not (status := _status_without_gateway(cluster)).settled:
         for name in status.parts:
             cluster.require_alive(name)
         now = time.monotonic()
@@ -196,11 +213,10 @@ def _wait_until_settled(cluster: DevCluster) -> ClusterStatus:
     return status
 
 
-def _open(cluster: DevCluster, status: ClusterStatus) -> ClusterStatus:
+def _open(cluster: DevCluster, status: ClusterStatus) -> None:
     """No client has a key until the cluster is on record as one that may hold data."""
     with State(cluster.directory) as state:
         if not state.cluster().opened:
             state.open_to_clients()
         if not cluster.directory.client_config.exists():
             bundles.write_client_bundle(cluster.directory, status.spec, state.keyring())
-    return status
