@@ -13,8 +13,13 @@ class Log {
     Digest digest{};
     WriteMark last_write;
     uint64_t bytes_through = 0;  // Of memory, by all entries up to this one.
-    Bytes record;
+    ByteView record;
   };
+
+  Log() = default;
+  // A copy's records would point into the original.
+  Log(Log&&) = default;
+  Log& operator=(Log&&) = default;
 
   // Whether a record changes state. The others are never waited for on disk.
   static bool writes(ByteView record);
@@ -44,17 +49,27 @@ class Log {
     return items_.back().bytes_through - (*this)[slot].bytes_through;
   }
 
-  // `record` is what kept_part() leaves, and `digest` its chain().
-  void append(Bytes record, const Digest& digest);
-  void append(Bytes record);
+  // Copies the record's kept_part(). `digest` is its chain().
+  void append(ByteView record, const Digest& digest);
+  void append(ByteView record);
   void truncate_after(Slot slot);
   void forget_first();
   // Starts over from a snapshot.
   void reset(const LogPoint& start, const WriteMark& last_write);
 
  private:
+  // Records lie end to end in blocks, which spares an allocation for each.
+  struct Block {
+    Bytes bytes;  // Never grows past its first capacity.
+    Slot last{};
+  };
+
+  ByteView store(ByteView record);
+
   Slot start_{};
   std::deque<Item> items_ = std::deque<Item>(1);
+  std::deque<Block> blocks_;
+  Bytes spare_;
 };
 
 }  // namespace stampede

@@ -26,10 +26,6 @@ class Window {
     Bytes bytes;
 
     bool present() const { return state >= State::kStamped; }
-    void fill(State new_state, ByteView item) {
-      state = new_state;
-      bytes.assign(item.begin(), item.end());
-    }
   };
 
   // When to ask for a missing item: a while after it was first missed, and again and again.
@@ -48,15 +44,25 @@ class Window {
     if (position <= done_through_ || position > last()) return nullptr;
     Cell& cell = cells_[position % cells_.size()];
     if (cell.position != position) {
-      Bytes storage = std::move(cell.bytes);
-      storage.clear();
+      recycle(cell);
       cell = {position};
-      cell.bytes = std::move(storage);
     }
     return &cell;
   }
   Cell& next() { return *at(done_through_ + 1); }
-  void pop() { ++done_through_; }
+  void fill(Cell& cell, State state, ByteView item) {
+    if (cell.bytes.capacity() == 0 && !spare_.empty()) {
+      cell.bytes = std::move(spare_.back());
+      spare_.pop_back();
+    }
+    cell.state = state;
+    cell.bytes.assign(item.begin(), item.end());
+  }
+  // Done with next(). Unless its bytes are kept, their memory is used again while it is warm.
+  void pop(bool keep_bytes = false) {
+    if (!keep_bytes) recycle(next());
+    ++done_through_;
+  }
 
   // The cell of a position that is done, until a later one takes its place.
   const Cell* past(uint64_t position) const {
@@ -88,8 +94,13 @@ class Window {
   }
 
  private:
+  void recycle(Cell& cell) {
+    if (cell.bytes.capacity() != 0) spare_.push_back(std::exchange(cell.bytes, {}));
+  }
+
   uint64_t done_through_;
   std::vector<Cell> cells_;
+  std::vector<Bytes> spare_;
 };
 
 }  // namespace stampede

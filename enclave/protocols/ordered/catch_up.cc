@@ -74,7 +74,7 @@ void CatchUp::on_entry(const Entry& entry) {
   if (phase_ != Phase::kEntries || entry.slot > target_.slot) return;
   Window::Cell* cell = window_.at(raw(entry.slot));
   if (cell == nullptr || cell->present()) return;
-  cell->fill(Window::State::kConfirmed, entry.record);
+  window_.fill(*cell, Window::State::kConfirmed, entry.record);
   progress_at_ = core_.now();
 }
 

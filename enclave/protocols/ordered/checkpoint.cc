@@ -33,8 +33,11 @@ void Checkpoint::step(bool catching_up) {
 }
 
 void Checkpoint::begin(SealedLog& disk) {
-  // Half the snapshot's size keeps a restart short, at three bytes written for each one logged.
-  const uint64_t threshold = std::max(core_.tuning.checkpoint_bytes, disk.snapshot_bytes() / 2);
+  // A longer log makes snapshots rarer and a restart slower. A small state is stored after five
+  // times its size, and a large one after half.
+  const uint64_t least = core_.tuning.checkpoint_bytes;
+  const uint64_t threshold =
+      std::max(std::clamp(5 * disk.snapshot_bytes(), least, 3 * least), disk.snapshot_bytes() / 2);
   // The uncommitted entries are written again, so no snapshot makes the log shorter than they are.
   const uint64_t tail = 2 * core_.log.bytes_after(core_.commit);
   const std::pair state{core_.log.end(), core_.promised};

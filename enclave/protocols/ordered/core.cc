@@ -36,7 +36,7 @@ void Core::learn(const Standing& other) {
 
 void Core::append(ByteView record, const Digest& digest, bool confirmed) {
   const bool all_synced = confirmed && synced == log.end();
-  log.append(Log::kept_part(record).copy(), digest);
+  log.append(record, digest);
   if (all_synced) synced = log.end();
   const bool writes = Log::writes(record);
   const bool early = writes && acks_early(config.cluster, known, view.number, log.end(), index);
@@ -84,7 +84,7 @@ void Core::install(const View& next, StartingLog starting) {
     service->undo_to(leads(next.number, index) ? starting.keep.slot : commit);
     log.truncate_after(starting.keep.slot);
   }
-  for (auto& [record, digest] : starting.entries) log.append(std::move(record), digest);
+  for (const auto& [record, digest] : starting.entries) log.append(record, digest);
 
   promised = next.number;
   view = next;

@@ -30,7 +30,7 @@ void FollowerSync::on_entry(const Entry& entry) {
   leader_end_ = std::max(leader_end_, entry.slot);
   Window::Cell* cell = normal_.window().at(raw(entry.slot));
   if (cell != nullptr && cell->state != Window::State::kConfirmed) {
-    cell->fill(Window::State::kConfirmed, entry.record);
+    normal_.window().fill(*cell, Window::State::kConfirmed, entry.record);
   }
 }
 

@@ -12,7 +12,7 @@ constexpr Micros kNoopPatience = 20;
 void LeaderGaps::on_entry(MemberIndex from, const Entry& entry) {
   Window::Cell* cell = normal_.window().at(raw(entry.slot));
   if ((fast_followers_ & bit(from)) == 0 || cell == nullptr || cell->present()) return;
-  cell->fill(Window::State::kStamped, entry.record);
+  normal_.window().fill(*cell, Window::State::kStamped, entry.record);
   core_.counters.add(Counter::gaps_filled);
 }
 
@@ -33,7 +33,7 @@ void LeaderGaps::settle() {
     if (agreed && cell.missing_since != 0 &&
         (cell.junk ||
          core_.clock.reached(cell.missing_since + kNoopPatience * core_.tuning.reorder_us))) {
-      cell.fill(Window::State::kConfirmed, {});
+      window.fill(cell, Window::State::kConfirmed, {});
       core_.counters.add(Counter::noops);
       continue;
     }
@@ -63,7 +63,7 @@ void LeaderGaps::announce() {
   while (announced_through_ < core_.log.end()) {
     const Slot slot = ++announced_through_;
     const Window::Cell* cell = normal_.window().past(raw(slot));
-    const Bytes& record = core_.log[slot].record;
+    const ByteView record = core_.log[slot].record;
     const MemberSet waiting = record.empty() ? core_.others() : cell ? cell->agreed_by : 0;
     if (waiting != 0) core_.send_to_each(waiting, Entry{core_.view.number, slot, record});
   }
@@ -76,7 +76,7 @@ void answer_gap_query(Core& core, Window& window, MemberIndex leader, const GapQ
     // The window has all of a read, and the log only its head.
     const Window::Cell* past = window.past(position);
     Window::Cell* cell = window.at(position);
-    if (past != nullptr) {
+    if (past != nullptr && !past->bytes.empty()) {
       core.send(leader, Entry{query.view, slot, past->bytes});
     } else if (slot > core.log.start() && slot <= core.log.end()) {
       core.send(leader, Entry{query.view, slot, core.log[slot].record});

@@ -37,7 +37,7 @@ bool NormalCase::on_stamped(const Stamped& packet) {
   if (packet.record.empty()) {
     cell->junk = true;
   } else {
-    cell->fill(Window::State::kStamped, packet.record);
+    window_.fill(*cell, Window::State::kStamped, packet.record);
     cell->replayed = packet.replayed;
   }
   return true;
@@ -47,7 +47,7 @@ void NormalCase::order(ByteView record) {
   Window::Cell* cell = window_.at(raw(ordered_through_) + 1);
   if (cell == nullptr) return core_.counters.add(Counter::rejected_overload);
   ++ordered_through_;
-  cell->fill(Window::State::kConfirmed, record);
+  window_.fill(*cell, Window::State::kConfirmed, record);
 }
 
 bool NormalCase::has_room() const {
@@ -78,8 +78,9 @@ void NormalCase::step() {
 void NormalCase::append_next(const Digest& digest, bool confirmed) {
   const Window::Cell& cell = window_.next();
   core_.append(cell.bytes, digest, confirmed);
-  window_.pop();
   if (leading_ || fast_) answer(cell);
+  // The leader may yet ask for a read, of which the log has only the head.
+  window_.pop(fast_ && !leading_ && !Log::writes(cell.bytes));
 }
 
 void NormalCase::answer(const Window::Cell& cell) {

@@ -31,7 +31,7 @@ bool Recovery::record(ByteView record) {
 
 bool Recovery::replay(const EntryRecord& entry) {
   if (entry.slot > core_.log.end() + 1) return false;
-  if (entry.slot > core_.log.end()) core_.log.append(entry.record.bytes.copy());
+  if (entry.slot > core_.log.end()) core_.log.append(entry.record.bytes);
   return replay(entry.progress);
 }
 

@@ -29,7 +29,7 @@ bool SnapshotReceiver::on_piece(const SnapshotPiece& piece) {
   failed_ = failed_ || piece.bytes.empty();
   Window::Cell* cell = window_.at(piece.index);
   if (cell == nullptr || cell->present()) return false;
-  cell->fill(Window::State::kConfirmed, piece.bytes);
+  window_.fill(*cell, Window::State::kConfirmed, piece.bytes);
   bytes_ += piece.bytes.size();
   return true;
 }
