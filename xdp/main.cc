@@ -1,6 +1,7 @@
 // stampede-sequencer: holds a sequencer's data path, and takes its groups from a control socket.
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 
@@ -45,7 +46,16 @@ constexpr Poller::Flags kPackets = 2;
   serve(socket_path, poller, path, {});
 }
 
+// A group can take a descriptor, and the usual soft limit is below STAMPEDE_MAX_GROUPS of them.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 void run(const std::vector<std::string>& words) {
+  allow_all_descriptors();
   if (words.size() == 2 && words[0] == "software") serve_software(words[1]);
   if (words.size() > 2 && words[0] == "xdp") serve_xdp(words[1], {words.begin() + 2, words.end()});
   if (words.size() == 1 && words[0] == "bench") return print_xdp_benchmark();

@@ -6,6 +6,8 @@ from sequencer.rig import RIGS
 
 from stampede.sequencers import SequencerError, bmv2
 
+pytest.register_assert_rewrite("sequencer.expectations")
+
 
 def pytest_generate_tests(metafunc):
     if "rig" in metafunc.fixturenames:

@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from sequencer.expectations import expect_counted, expect_next
 from sequencer.rig import frame, request
-from sequencer.test_conformance import expect_counted, expect_next
 
 from stampede.sequencers import SequencerError, bmv2, connect
 from stampede.sequencers.tables import Change

@@ -10,7 +10,7 @@ from scapy.layers.l2 import Ether
 from scapy.utils import wrpcap
 
 from stampede.packets import DETH, Stampede
-from stampede.sequencers.bmv2 import SOURCES
+from stampede.sequencers.p4_compiler import SOURCES
 
 pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
 

@@ -7,9 +7,9 @@ import pytest
 from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Dot1Q, Ether
+from sequencer.expectations import expect_counted, expect_next
 from sequencer.reference import stamped
 from sequencer.rig import SENDER, request
-from sequencer.test_conformance import expect_counted, expect_next
 
 from stampede.packets import DETH, Stampede
 from stampede.sequencers import SequencerError

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 from scapy.layers.inet import UDP
+from sequencer.expectations import expect_copies, expect_next
 from sequencer.reference import stamped
 from sequencer.rig import PATIENCE_SECONDS, SENDER, frame, request, wait_until
-from sequencer.test_conformance import expect_copies, expect_next
 
 from stampede.programs import find_program
 from stampede.sequencers import SequencerError
@@ -131,3 +131,16 @@ def test_the_benchmark_runs(rig):
     with rig.switch.entered():
         report = subprocess.check_output([find_program("stampede-sequencer"), "bench"], text=True)
     assert re.search(r"stamp 64 B +\d+ ns", report)
+
+
+@pytest.mark.soak
+@pytest.mark.rigs("software", "xdp-one-nic")
+def test_as_many_groups_as_promised(rig):
+    groups = [rig.new_group() for _ in range(1024)]
+    with pytest.raises(SequencerError, match="no room for more than 1024 groups"):
+        rig.new_group()
+    moved = replace(groups[0], epoch=groups[0].epoch + 1, port=7101, members=rig.members[:1])
+    rig.driver.program(moved)
+    assert len(rig.driver.status().groups) == len(groups)
+    for group in (moved, groups[-1]):
+        expect_next(rig, group, 1)

@@ -1,19 +1,15 @@
-"""Compiles the P4 program for bmv2, and says how to run the switch."""
+"""How to run bmv2, the P4 software switch, and how to reach it."""
 
-import hashlib
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from stampede.sequencers.interface import SequencerError
+from stampede.sequencers.p4_compiler import compiled
 from stampede.sequencers.tables import Tables
 
-SOURCES = Path(__file__).parents[3] / "p4"
 COMPILER, SWITCH = "p4c-bm2-ss", "simple_switch_grpc"
 INSTALL = {
     COMPILER: "p4c (https://github.com/p4lang/p4c)",
@@ -33,20 +29,11 @@ def check_installed() -> None:
 
 
 def pipeline() -> tuple[Path, Path]:
-    """The P4Info and the switch's JSON, compiled once for each version of the sources."""
+    """The P4Info and the switch's JSON."""
     check_installed()
-    sources = b"".join(path.read_bytes() for path in sorted(SOURCES.rglob("*.p4")))
-    cache = Path(sys.prefix).parent / "p4"
-    compiled = cache / hashlib.sha256(sources).hexdigest()[:16]
-    if not compiled.exists():
-        cache.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            output = Path(scratch, "output")
-            output.mkdir()
-            _compile(output)
-            with suppress(OSError):  # Another process was faster.
-                output.rename(compiled)
-    return compiled / "p4info.txtpb", compiled / "v1model.json"
+    info, config = "p4info.txtpb", "v1model.json"
+    directory = compiled("v1model.p4", COMPILER, "-o", config, "--p4runtime-files", info)
+    return directory / info, directory / config
 
 
 def command(socket: Path, interfaces: Sequence[str]) -> list[str]:
@@ -67,12 +54,3 @@ def connect_tables(socket: Path) -> Tables:
     from stampede.sequencers.p4runtime import P4RuntimeTables  # Optional, and slow to import.
 
     return P4RuntimeTables(socket, pipeline)
-
-
-def _compile(output: Path) -> None:
-    outputs = ["-o", "v1model.json", "--p4runtime-files", "p4info.txtpb"]
-    argv = [COMPILER, str(SOURCES / "v1model.p4"), *outputs]
-    result = subprocess.run(argv, cwd=output, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        errors = [line for line in result.stderr.splitlines() if "error" in line]
-        raise SequencerError(f"{COMPILER} failed: {errors[0] if errors else result.returncode}")
