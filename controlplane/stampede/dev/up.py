@@ -196,11 +196,17 @@ def _status_without_gateway(cluster: DevCluster) -> ClusterStatus:
 def _wait_until_settled(cluster: DevCluster) -> ClusterStatus:
     started = still_since = time.monotonic()
     rolled_back_before = False
+    heard: set[int] = set()
     while not (status := _status_without_gateway(cluster)).settled:
         for name in status.parts:
             cluster.require_alive(name)
         now = time.monotonic()
         loading = any(report.role in LOADING_ROLES for report in status.reports.values())
+        heard |= set(status.reports)
+        loading |= any(  # Loading an enclave comes before a replica's first answer.
+            replica.id not in heard and status.parts[replica.name] == "running"
+            for replica in status.spec.replicas
+        )
         if status.rolled_back > rolled_back_before or (loading and now < started + LOADING_SECONDS):
             still_since = now
         rolled_back_before |= status.rolled_back
