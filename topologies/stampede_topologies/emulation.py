@@ -6,6 +6,7 @@ held by a shell that exits with the calling process, so the kernel frees it all 
 
 import os
 import subprocess
+import subprocess
 from collections import defaultdict
 from typing import Any
 
@@ -141,6 +142,8 @@ class Emulation:
             if node == OUTSIDE:
                 status, errors = subprocess.getstatusoutput(f"set -e\n{script}")
             else:
-                _, errors, status = self._net[node].pexec(["sh", "-ec", script])
-            if status != 0:
-                raise EmulationError(f"cannot set up {node}: {' '.join(errors.split())}")
+                # Mininet's own pexec() also joins the mount namespace, which fails in a chroot.
+            argv = ["nsenter", f"--net=/proc/{self._net[node].pid}/ns/net", "sh", "-ec", script]
+            done = subprocess.run(argv, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                raise EmulationError(f"cannot set up {node}: {' '.join(done.stderr.split())}")
