@@ -6,7 +6,6 @@ held by a shell that exits with the calling process, so the kernel frees it all 
 
 import os
 import subprocess
-import subprocess
 from collections import defaultdict
 from typing import Any
 
@@ -139,11 +138,10 @@ class Emulation:
             batch = [command.removeprefix("ip ") for command in commands if command[:3] == "ip "]
             rest = [command for command in commands if command[:3] != "ip "]
             script = "\n".join(["ip -batch - <<END", *batch, "END", *rest])
-            if node == OUTSIDE:
-                status, errors = subprocess.getstatusoutput(f"set -e\n{script}")
-            else:
+            argv = ["sh", "-ec", script]
+            if node != OUTSIDE:
                 # Mininet's own pexec() also joins the mount namespace, which fails in a chroot.
-            argv = ["nsenter", f"--net=/proc/{self._net[node].pid}/ns/net", "sh", "-ec", script]
+                argv = ["nsenter", f"--net=/proc/{self._net[node].pid}/ns/net", *argv]
             done = subprocess.run(argv, capture_output=True, text=True, check=False)
             if done.returncode != 0:
                 raise EmulationError(f"cannot set up {node}: {' '.join(done.stderr.split())}")
