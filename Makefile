@@ -1,15 +1,17 @@
 # `make help` lists the targets. Each installs what it needs.
 
-BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ iproute2 libbpf-dev \
-	libcli11-dev libelf-dev libgtest-dev libssl-dev mininet ninja-build nlohmann-json3-dev \
-	openssl pkg-config procps python3-venv
-TEST_PACKAGES := binutils bpftool clang-format-19 clang-tidy-19 gcc git iputils-ping libclang-rt-19-dev \
-	spin tcpdump tshark $(if $(shell command -v go),,golang-go)
+BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ ibverbs-providers iproute2 libbpf-dev \
+	libcli11-dev libelf-dev libgtest-dev libibverbs-dev libnghttp2-dev libprotozero-dev libssl-dev \
+	mininet ninja-build nlohmann-json3-dev openssl pkg-config procps python3-venv
+TEST_PACKAGES := binutils bpftool busybox-static clang-format-19 clang-tidy-19 etcd-client gcc \
+	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
+	$(if $(shell command -v go),,golang-go)
 
 JOBS := $(shell nproc)
 VENV := build/venv/bin
 SANITIZED := build/sanitized
 PROGRAMS := stampede-backup stampede-client stampede-replica stampede-sequencer stampede-wire
+OPTIONAL_PROGRAMS := stampede-enclave-signed\|stampede-gateway\|stampede-verify-sgx
 HAVE_BMV2 := $(shell command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc)
 FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \
@@ -31,7 +33,7 @@ endif
 	everything sanitized unit-test sanitized-test simulate model-check system-test
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
-	ninja -C build $(PROGRAMS) $(call targets,build,stampede-enclave-signed\|stampede-verify-sgx)
+	ninja -C build $(PROGRAMS) $(call targets,build,$(OPTIONAL_PROGRAMS))
 
 demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
 	@$(VENV)/python scripts/demo.py
