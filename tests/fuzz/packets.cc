@@ -1,5 +1,5 @@
 // Packets into live replicas and a live ClientCore. A simulated cluster plays a short script that
-// needs every kind of message, and the input changes chosen packets in flight: as the network can,
+// needs most kinds of message, and the input changes chosen packets in flight: as the network can,
 // or under the sender's own key, so that they get past the shield to the parsers.
 // Links: stampede_sim
 #include <fuzzer/FuzzedDataProvider.h>
