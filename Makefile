@@ -50,14 +50,14 @@ fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 bench: all  ## Compare with etcd; ARGS are passed to `python -m bench`
 	$(VENV)/python -m bench $(or $(ARGS),compare)
 
-lint: tools build/build.ninja  ## Check formatting, types and likely bugs
+lint: tools all  ## Check formatting, types and likely bugs
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy
 	@clang-format-19 --dry-run --Werror $(C_SOURCES)
 	@gofmt -d $(GO_SOURCES) | { ! grep .; }
 	cd tests/porcupine && go vet .
-	scripts/tidy build $(JOBS)
+	$(VENV)/python scripts/tidy.py build $(JOBS)
 
 format: tools  ## Rewrite the sources in the project's format
 	$(VENV)/ruff check --fix-only .
