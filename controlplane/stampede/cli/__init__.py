@@ -22,6 +22,8 @@ COMMANDS = {
     "bench": "bench",
     "backup": "backup",
     "restore": "backup",
+    "gateway": "gateway",
+    "import": "gateway",
 }
 SYSTEM_DIRECTORIES = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 

@@ -65,6 +65,8 @@ def bring_up(directory: ClusterDirectory, given: dict[str, Any]) -> None:
 
     status = up(directory, given, click.echo)
     click.echo(headline(status))
+    if port := DevCluster(directory).options().etcd_port:
+        click.echo(f"etcd's API is on http://127.0.0.1:{port}, open to every user of this machine.")
     for wait in status.waiting_for():
         click.echo(f"Waiting for: {wait}")
 
@@ -93,6 +95,12 @@ def dev() -> None:
     type=click.IntRange(0, MAX_DELAY_US),
     metavar="MICROSECONDS",
     help="From one host to another. A ping shows twice this.",
+)
+@click.option(
+    "--etcd-port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Serve etcd's API on 127.0.0.1, without TLS, to every user of this machine. 0 for none.",
 )
 def up(**options: Any) -> None:
     """Start the cluster, with its data if it has any, and return once it serves.
@@ -129,7 +137,9 @@ def shell(name: str, command: tuple[str, ...]) -> None:
 
 
 def _part_command(action: Callable[[DevCluster, Sequence[str]], None], help: str) -> None:
-    @dev.command(action.__name__, help=f"{help}\n\nNAME is replica-N, sequencer or controlplane.")
+    help += "\n\nNAME is replica-N, sequencer, controlplane or gateway."
+
+    @dev.command(action.__name__, help=help)
     @click.argument("names", metavar="NAME...", nargs=-1, required=True)
     def command(names: tuple[str, ...]) -> None:
         cluster = DevCluster(cluster_directory())

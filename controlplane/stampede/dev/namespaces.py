@@ -45,13 +45,19 @@ def load_network(directory: ClusterDirectory) -> Network:
 
 def enter(directory: ClusterDirectory, node: str) -> list[str]:
     """What to put before a command to run it on `node`."""
+    path = namespace_path(directory, node)
+    return ["nsenter", f"--net={path}", "--"] if path else []
+
+
+def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
+    """None for a node that shares our own network."""
     plan = load_network(directory).plan
     if plan.on_loopback or (plan.rdma and node in plan.hosts):
-        return []
+        return None
     shell = ProcessTable(directory).find(holder(node))
     if shell is None:
         raise StampedeError("the cluster's network is gone: `dev up` starts the cluster again")
-    return ["nsenter", f"--net=/proc/{shell.pid}/ns/net", "--"]
+    return Path(f"/proc/{shell.pid}/ns/net")
 
 
 def inhabitants(network: Network, ours: Iterable[Process]) -> list[Process]:

@@ -51,6 +51,7 @@ class DevOptions:
     transport: Transport = "udp"
     loss: float = 0
     delay: int = 0
+    etcd_port: int = 0
     heap_bytes: int | None = None  # Not asked for: see founding().
     packet_bytes: int = PACKET_BYTES["udp"]  # Likewise.
 

@@ -8,12 +8,14 @@ from stampede.dev.options import Backend, DevOptions
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.programs import find_program
 from stampede.sequencers import Member, bmv2
+from stampede.sequencers.interface import ROCE_PORT
 from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec
 from stampede_topologies.plan import WIRE, Plan, Site, wire_interfaces
 from stampede_topologies.shapes import SHAPES, sidecar
-from stampede_topologies.soft_roce import ROCE_PORT, over_soft_roce
+from stampede_topologies.soft_roce import over_soft_roce
 
 CONTROLPLANE = "controlplane"
+GATEWAY = "gateway"
 GROUP = 1
 
 
@@ -93,6 +95,7 @@ def part_names(spec: ClusterSpec, options: DevOptions) -> list[str]:
         *[WIRE] * options.impaired,
         *(sequencer.name for sequencer in spec.sequencers),
         *(replica.name for replica in spec.replicas),
+        *[GATEWAY] * bool(options.etcd_port),
     ]
 
 
@@ -110,7 +113,15 @@ def make_parts(
     for replica in spec.replicas:
         command = [program, "--config", str(directory.replica_config(replica.id))]
         parts[replica.name] = Part(replica.name, command, directory.replica(replica.id))
+    if options.etcd_port:
+        parts[GATEWAY] = Part(None, _gateway_command(directory, options.etcd_port))
     return parts
+
+
+def _gateway_command(directory: ClusterDirectory, port: int) -> list[str]:
+    find_program("stampede-gateway")
+    command = [str(find_program("stampede")), f"--dir={directory.path}", "gateway", "--plain"]
+    return [*command, f"--listen=127.0.0.1:{port}", f"--socket={directory.socket(GATEWAY)}"]
 
 
 def _sequencer_command(
