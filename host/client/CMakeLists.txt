@@ -6,7 +6,7 @@ find_package(CLI11 REQUIRED)
 add_library(stampede_client STATIC
   client.cc connection.cc kv_client.cc mailbox.cc options.cc seen_file.cc)
 target_link_libraries(stampede_client
-  PUBLIC stampede_client_core stampede_transport Threads::Threads
+  PUBLIC stampede_client_core stampede_any_transport Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(stampede_workload STATIC cli/workload.cc)

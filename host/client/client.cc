@@ -18,6 +18,7 @@ class Client::Engine : private CompletionSink {
   }
 
   void close() {
+    if (connection_.forked()) return;
     const Error reason{Cause::kClosed, Effect::kNone, "the client was closed"};
     stopping_ = true;
     mailbox_.close(reason);
@@ -33,14 +34,27 @@ class Client::Engine : private CompletionSink {
     if (std::optional<Error> refusal = mailbox_.push(submission)) submission.done(*refusal);
   }
 
+  void post(Task task, Micros delay_us) {
+    if (connection_.forked()) return;
+    mailbox_.post(delay_us == 0 ? 0 : monotonic_us() + delay_us, std::move(task));
+  }
+
+  void on_write_after(Slot slot, Task task) {
+    awaited_after_ = slot;
+    on_write_ = std::move(task);
+  }
+
   Micros poll(Micros max_wait_us) {
-    if (connection_.forked()) return kNever;
+    if (connection_.forked() || stopping_) return kNever;
     const Micros now = monotonic_us();
     connection_.wait(std::min(deadline_, now + std::min(max_wait_us, kNever - now)));
     mailbox_.wake_up();
     connection_.receive();
+    run_tasks();
     start_submitted();
+    connection_.listen(on_write_ != nullptr);
     deadline_ = connection_.send();
+    if (!timers_.empty()) deadline_ = std::min(deadline_, timers_.begin()->first);
     if (!mailbox_.may_sleep()) deadline_ = 0;
     return deadline_ == kNever ? kNever : deadline_ - std::min(deadline_, connection_.now());
   }
@@ -61,6 +75,16 @@ class Client::Engine : private CompletionSink {
                          std::string("the client failed: ") + error.what()};
       mailbox_.close(reason);
       fail_all(reason);
+    }
+  }
+
+  void run_tasks() {
+    mailbox_.take(timers_);
+    while (!timers_.empty() && timers_.begin()->first <= connection_.now()) {
+      timers_.extract(timers_.begin()).mapped()();
+    }
+    if (on_write_ && connection_.status().seen.slot > awaited_after_) {
+      std::exchange(on_write_, nullptr)();
     }
   }
 
@@ -105,6 +129,9 @@ class Client::Engine : private CompletionSink {
   std::vector<Open> open_;  // By tag.
   std::vector<uint64_t> free_tags_;
   std::vector<Submission> batch_;
+  Timers timers_;
+  Task on_write_;
+  Slot awaited_after_{};
   Micros deadline_ = 0;
 
   std::thread thread_;
@@ -114,12 +141,21 @@ Client::Client(const ClientOptions& options, Driver driver)
     : engine_(std::make_unique<Engine>(options, driver)) {}
 
 Client::~Client() {
-  if (engine_->connection().forked()) {
-    // The thread is gone, and may have left any member locked or half changed.
-    static_cast<void>(engine_.release());
-    return;
-  }
-  engine_->close();
+  close();
+  // In a child the thread is gone, and may have left any member locked or half changed.
+  if (forked()) static_cast<void>(engine_.release());
+}
+
+void Client::close() { engine_->close(); }
+
+bool Client::forked() const { return engine_->connection().forked(); }
+
+void Client::post(Task task, Micros delay_us) { engine_->post(std::move(task), delay_us); }
+
+ClientStatus Client::status() const { return engine_->connection().status(); }
+
+void Client::on_write_after(Slot slot, Task task) {
+  engine_->on_write_after(slot, std::move(task));
 }
 
 void Client::submit(Access access, Bytes operation, Callback done) {

@@ -25,13 +25,28 @@ class Client {
   // The bytes are valid only during the call.
   using Callback = std::function<void(Result<ByteView>)>;
 
+  using Task = std::function<void()>;
+
   // Throws std::runtime_error, with a line for the user. It does not wait for the cluster.
   explicit Client(const ClientOptions& options, Driver driver = Driver::kOwnThread);
-  // Fails the operations that are still open, on the calling thread.
   ~Client();
+
+  // Fails the operations that are still open, on the calling thread, and drops the posted tasks.
+  // The destructor does it too. Not from a callback.
+  void close();
+  bool forked() const;
 
   // Calls `done` exactly once: before returning, if the client is closed or its queue is full.
   void submit(Access access, Bytes operation, Callback done);
+
+  // Runs `task` like a callback, after `delay_us` at the earliest. Any thread may call it.
+  void post(Task task, Micros delay_us = 0);
+
+  // These two are only for the thread that drives the client.
+  ClientStatus status() const;
+  // Runs `task` once any client's write has committed after `slot`. It replaces the task given
+  // before, and may be empty. Call it from a callback or a task.
+  void on_write_after(Slot slot, Task task);
 
   // For Driver::kCaller. Waits up to `max_wait_us` for something to do, and does it. Returns how
   // long the caller may stay away unless fd() becomes readable, which may be kNever.

@@ -13,9 +13,9 @@ std::optional<SeenFile> open_seen_file(const std::string& path) {
 }
 
 std::unique_ptr<Transport> open_transport(const ClientOptions& options) {
-  UdpOptions network = options.network;
+  TransportOptions network = options.network;
   network.packet_bytes = options.core.packet_bytes;
-  return make_udp_transport(network);
+  return make_transport(network);
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ class Connection {
   bool wait(Micros deadline);
   void receive();
 
+  void listen(bool on) { core_.listen(on); }
   void watch(int fd) { poller_.watch(fd, kWatched); }
   // Readable when wait() would not sleep.
   int fd() const { return poller_.fd(); }
@@ -39,6 +40,7 @@ class Connection {
   // The monotonic clock, as read for the last call or the last packet.
   Micros now() const { return now_; }
   ClientStatus status() const { return core_.status(); }
+  const TransportCounters& transport_counters() const { return transport_->counters(); }
   bool forked() const { return fork_guard_.forked(); }
 
  private:

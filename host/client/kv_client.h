@@ -6,28 +6,9 @@
 
 #include <future>
 
-#include "enclave/wire/kv.h"
-#include "host/client/client.h"
+#include "host/client/kv_reply.h"
 
 namespace stampede {
-
-struct KvEntry {
-  std::string key;
-  std::string value;
-  kv::Revision create_revision = 0;
-  kv::Revision mod_revision = 0;
-  int64_t version = 0;
-};
-
-struct KvReply {
-  kv::Revision revision = 0;     // The store's, after the operation.
-  std::vector<KvEntry> entries;  // What a read found, or what `previous` asked for.
-  int64_t count = 0;             // Keys in a range before its limit, or keys deleted.
-  bool more = false;             // A range's limit left some out.
-  bool succeeded = false;        // A transaction's comparisons held.
-  std::vector<KvReply> replies;  // One for each operation of the branch that a transaction took.
-  std::string resume_key;        // Where a partial delete stopped. Empty if it finished.
-};
 
 class KvClient {
  public:

@@ -23,6 +23,13 @@ std::optional<Error> Mailbox::push(Submission& submission) {
   return std::nullopt;
 }
 
+void Mailbox::post(Micros due, Client::Task task) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  posted_.emplace(due, std::move(task));
+  ring();
+}
+
 void Mailbox::close(const Error& reason) {
   const std::lock_guard lock(mutex_);
   if (!closed_) closed_ = reason;
@@ -48,9 +55,14 @@ void Mailbox::take(std::vector<Submission>& empty) {
   waiting_bytes_ = 0;
 }
 
+void Mailbox::take(Timers& timers) {
+  const std::lock_guard lock(mutex_);
+  timers.merge(posted_);
+}
+
 bool Mailbox::may_sleep() {
   const std::lock_guard lock(mutex_);
-  if (!waiting_.empty()) return false;
+  if (!waiting_.empty() || !posted_.empty()) return false;
   driver_ = State::kAsleep;
   return true;
 }

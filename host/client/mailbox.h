@@ -16,12 +16,15 @@ struct Submission {
   Client::Callback done;
 };
 
+using Timers = std::multimap<Micros, Client::Task>;
+
 class Mailbox {
  public:
   Mailbox(size_t max_operations, size_t max_bytes);
 
   // Moves from `submission`, unless it returns an error.
   std::optional<Error> push(Submission& submission);
+  void post(Micros due, Client::Task task);
   // Refuses every later push with `reason`, and wakes the driver.
   void close(const Error& reason);
 
@@ -29,6 +32,7 @@ class Mailbox {
   // the next push makes fd() readable.
   void wake_up();
   void take(std::vector<Submission>& empty);
+  void take(Timers& timers);
   bool may_sleep();
   int fd() const { return bell_.get(); }
 
@@ -42,6 +46,7 @@ class Mailbox {
   std::mutex mutex_;
   std::vector<Submission> waiting_;
   size_t waiting_bytes_ = 0;
+  Timers posted_;
   std::optional<Error> closed_;
   enum class State : uint8_t { kAwake, kAsleep, kRung } driver_ = State::kAsleep;
 };

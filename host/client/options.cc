@@ -7,6 +7,7 @@
 
 #include "enclave/crypto/sha256.h"
 #include "host/client/hex.h"
+#include "host/transport/rdma/options_json.h"
 
 namespace stampede {
 namespace {
@@ -63,8 +64,9 @@ bool has(const Json& object, const char* name) {
 
 UdpAddress address(const Json& text) { return UdpAddress::parse(text.get<std::string>()); }
 
-UdpOptions parse_network(const Json& file) {
-  UdpOptions network;
+TransportOptions parse_network(const Json& file) {
+  TransportOptions network;
+  if (has(file, "rdma")) network.rdma = parse_rdma_options(file["rdma"]);
   if (has(file, "bind")) network.listen = address(file["bind"]);
   if (has(file, "group_address")) network.group = address(file["group_address"]);
   for (const Json& replica : file.at("replicas")) {

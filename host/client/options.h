@@ -4,14 +4,14 @@
 #include <string>
 
 #include "host/client/core/client_core.h"
-#include "host/transport/udp_transport.h"
+#include "host/transport/any_transport.h"
 
 namespace stampede {
 
 struct ClientOptions {
   // A connection fills in `session`, `replicas`, `reply_address` and `seen` by itself.
   ClientConfig core;
-  UdpOptions network;
+  TransportOptions network;
   std::string seen_path;  // Keeps the newest commit seen. Empty to forget it at exit.
 
   // Reads a `client.json` and the key file that it names. Throws std::runtime_error, with a line

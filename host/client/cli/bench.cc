@@ -66,6 +66,7 @@ class Bench : private CompletionSink {
 
     const CpuClocks cpu_before = CpuClocks::read(settings_.replica_pids);
     const ClientStatus before = connection_.status();
+    const TransportCounters transport_before = connection_.transport_counters();
     result_.shed = result_.misses = 0;
     offer_load("measuring", start, result_.tally.end(), stop);
     result_.cpu = CpuClocks::read(settings_.replica_pids).since(cpu_before);
@@ -74,6 +75,9 @@ class Bench : private CompletionSink {
         after.packets_sent + after.packets_received - before.packets_sent - before.packets_received;
     result_.retries = after.retries - before.retries;
     result_.sequenced = after.sequenced;
+    const TransportCounters& transport = connection_.transport_counters();
+    result_.work_requests = transport.work_requests - transport_before.work_requests;
+    result_.doorbells = transport.doorbells - transport_before.doorbells;
 
     result_.tally.finish(connection_.now() + 1);
     if (settings_.rate > 0) shed_overdue();

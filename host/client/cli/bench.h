@@ -29,6 +29,8 @@ struct BenchResult {
   uint64_t misses = 0;  // Reads that found no key.
   uint64_t packets = 0;
   uint64_t retries = 0;
+  uint64_t work_requests = 0;  // These two are 0 but over RDMA.
+  uint64_t doorbells = 0;
   bool sequenced = false;  // At its end.
   CpuClocks cpu;
   std::string last_error;

@@ -43,6 +43,10 @@ Json figures(const BenchSettings& settings, const BenchResult& result) {
   report["machine_cpu_us_per_op"] = ratio(result.cpu.machine, total.ops);
   report["packets_per_op"] = ratio(result.packets, total.ops);
   report["retries"] = result.retries;
+  if (result.work_requests != 0) {
+    report["client_work_requests_per_op"] = ratio(result.work_requests, total.ops);
+    report["client_doorbells_per_op"] = ratio(result.doorbells, total.ops);
+  }
   return report;
 }
 
