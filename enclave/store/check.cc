@@ -38,6 +38,7 @@ Error check_fields(const kv::Operation& operation, size_t max_ops, bool nested) 
     if (put->key.empty()) return Error::kEmptyKey;
     if (put->key.size() > kv::kMaxKeyBytes) return Error::kKeyTooLarge;
     if (put->ignore_value && !put->value.empty()) return Error::kValueProvided;
+    if (put->ignore_lease && put->lease != 0) return Error::kLeaseProvided;
   } else if (const auto* erase = std::get_if<kv::DeleteRange>(&operation)) {
     if (erase->key.empty()) return Error::kEmptyKey;
     if (erase->partial && nested) return Error::kMalformed;
@@ -45,6 +46,10 @@ Error check_fields(const kv::Operation& operation, size_t max_ops, bool nested) 
     return check_txn_fields(*txn, max_ops);
   } else if (nested) {
     return Error::kMalformed;
+  } else if (const auto* events = std::get_if<kv::Events>(&operation)) {
+    if (events->key.empty()) return Error::kEmptyKey;
+  } else if (const auto* grant = std::get_if<kv::LeaseGrant>(&operation)) {
+    if (grant->ttl > kv::kMaxLeaseSeconds) return Error::kTtlTooLarge;
   }
   return Error::kNone;
 }

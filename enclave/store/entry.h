@@ -19,6 +19,7 @@ struct Record {
   kv::Revision mod_revision = 0;
   int64_t version = 0;  // 0 if the key does not exist.
   SealedValue value;
+  kv::LeaseId lease = 0;
 
   bool exists() const { return version != 0; }
 };
@@ -35,6 +36,11 @@ class Entry {
 
   ByteView key() const { return {reinterpret_cast<const uint8_t*>(this + 1), key_size_}; }
   uint32_t hash() const { return hash_; }
+
+  // Without its value.
+  kv::KeyValue item(const Record& record) const {
+    return {key(), record.create_revision, record.mod_revision, record.version, {}, record.lease};
+  }
 
   Record newest;
 

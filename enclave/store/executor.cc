@@ -9,6 +9,8 @@ using kv::Error;
 
 // Opening this much of a value counts as visiting one key.
 constexpr uint32_t kBytesPerVisit = 256;
+// So does compacting this many changes.
+constexpr uint32_t kChangesPerVisit = 8;
 
 template <class T>
 bool relates(kv::Relation relation, const T& a, const T& b) {
@@ -33,7 +35,7 @@ int64_t number_of(kv::CompareTarget target, const Record& record) {
     case kv::CompareTarget::kMod:
       return record.mod_revision;
     default:
-      return 0;  // No key has a lease.
+      return record.lease;
   }
 }
 
@@ -52,7 +54,9 @@ Error check_revision(const Totals& totals, kv::Revision revision) {
 
 }  // namespace
 
-Error Executor::run(const kv::Operation& operation, kv::Result& result) {
+Error Executor::run(const kv::Operation& operation, bool reads_clock, kv::Result& result) {
+  reads_clock_ = reads_clock;
+  other_work_ = 0;
   write_revision_ = keyspace_.totals().revision + 1;
   page_bytes_left_ = settings_.page_bytes;
   page_keys_left_ = settings_.page_keys;
@@ -64,6 +68,13 @@ Error Executor::run(const kv::Operation& operation, kv::Result& result) {
     if (error != Error::kNone) return error;
   }
   return execute(operation, result);
+}
+
+uint64_t Executor::work() const {
+  const int64_t visits = (settings_.page_keys - page_keys_left_) +
+                         (settings_.atomic_keys - atomic_keys_left_) +
+                         (settings_.page_bytes - page_bytes_left_) / kBytesPerVisit;
+  return static_cast<uint64_t>(visits) + other_work_;
 }
 
 // As in etcd, all comparisons and preconditions, nested ones too, see the state before any write.
@@ -80,13 +91,14 @@ Error Executor::choose_branches(const kv::Txn& txn, kv::Result& result) {
     } else if (const auto* range = std::get_if<kv::Range>(&branch[i])) {
       if (range->revision != 0) error = check_revision(keyspace_.totals(), range->revision);
     } else if (const auto* put = std::get_if<kv::Put>(&branch[i])) {
-      if (put->ignore_value && newest(put->key) == nullptr) error = Error::kKeyNotFound;
+      error = check_put(*put);
     }
   }
   return error;
 }
 
 bool Executor::holds(const kv::Compare& compare) {
+  ++other_work_;
   const bool by_value = compare.target == kv::CompareTarget::kValue;
   bool found = false;
   bool all = true;
@@ -105,6 +117,7 @@ bool Executor::holds(const kv::Compare& compare) {
 }
 
 Error Executor::execute(const kv::Operation& operation, kv::Result& result) {
+  ++other_work_;
   const Error error =
       std::visit([&](const auto& chosen) { return this->execute(chosen, result); }, operation);
   result.revision = keyspace_.totals().revision;
@@ -124,21 +137,27 @@ Error Executor::execute(const kv::Range& range, kv::Result& result) {
     pin = keyspace_.pin_of(range.revision);
   }
   read_page(range, pin, result);
+  if (range.hash_only) result.compacted = totals.compacted;
   return Error::kNone;
 }
 
+Error Executor::check_put(const kv::Put& put) const {
+  if (put.lease != 0 && keyspace_.leases().find(put.lease) == nullptr) return Error::kLeaseNotFound;
+  const bool needs_key = put.ignore_value || put.ignore_lease;
+  return needs_key && newest(put.key) == nullptr ? Error::kKeyNotFound : Error::kNone;
+}
+
 Error Executor::execute(const kv::Put& put, kv::Result& result) {
+  const Error error = check_put(put);
+  if (error != Error::kNone) return error;
   if (put.previous) read_page({put.key}, keyspace_.totals().next_change, result);
   result.count = 0;
-  ByteView value = put.value;
-  if (put.ignore_value) {
-    const Record* record = newest(put.key);
-    if (record == nullptr) return Error::kKeyNotFound;
-    value = open_for_atomic_use(*record);
-    if (atomic_keys_left_ < 0) return Error::kTooMuchWork;
-  }
-  keyspace_.put(put.key, value, write_revision_);
-  return Error::kNone;
+  const ByteView value = put.ignore_value ? open_for_atomic_use(*newest(put.key)) : put.value;
+  if (atomic_keys_left_ < 0) return Error::kTooMuchWork;
+  const kv::LeaseId lease = put.ignore_lease ? newest(put.key)->lease : put.lease;
+  keyspace_.put(put.key, value, lease, write_revision_);
+  const bool fits = put.lease == 0 || keyspace_.keys_of(lease).size() <= settings_.atomic_keys;
+  return fits ? Error::kNone : Error::kLeaseFull;
 }
 
 Error Executor::execute(const kv::DeleteRange& erase, kv::Result& result) {
@@ -158,6 +177,7 @@ Error Executor::execute(const kv::DeleteRange& erase, kv::Result& result) {
   const auto deleted = static_cast<int64_t>(keyspace_.totals().next_change - before);
   if (erase.previous && deleted != 0) read_page({erase.key, end}, before, result);
   result.count = deleted;
+  other_work_ += static_cast<uint64_t>(deleted);
   return Error::kNone;
 }
 
@@ -173,7 +193,18 @@ Error Executor::execute(const kv::Txn& txn, kv::Result& result) {
 Error Executor::execute(const kv::Compact& compact, kv::Result& /*result*/) {
   if (compact.revision <= keyspace_.totals().compacted) return Error::kCompacted;
   if (compact.revision > keyspace_.totals().revision) return Error::kFutureRevision;
+  const ChangeNumber first = keyspace_.totals().first_change;
   keyspace_.compact(compact.revision);
+  other_work_ += (keyspace_.totals().first_change - first) / kChangesPerVisit;
+  return Error::kNone;
+}
+
+Error Executor::execute(const kv::Status& /*status*/, kv::Result& result) {
+  const Totals& totals = keyspace_.totals();
+  result.compacted = totals.compacted;
+  result.count = static_cast<int64_t>(totals.keys);
+  result.used_bytes = totals.quota_bytes;
+  result.quota_bytes = settings_.quota_bytes;
   return Error::kNone;
 }
 
@@ -185,7 +216,7 @@ void Executor::read_page(const kv::Range& range, ChangeNumber pin, kv::Result& r
   uint64_t matched = range.matched;
   bool started = false;
   keyspace_.scan(range.key, range.end, [&](const Entry& entry) {
-    if (page_bytes_left_ <= 0 || page_keys_left_ <= 0) {
+    if (page_is_full()) {
       result.pin = pin;
       result.matched = matched;
       if (started) result.next_key = entry.key();
@@ -195,13 +226,13 @@ void Executor::read_page(const kv::Range& range, ChangeNumber pin, kv::Result& r
     const Record* record = keyspace_.record_at(entry, pin, --page_keys_left_);
     if (record == nullptr) return true;
     ++result.count;
+    if (range.hash_only) {
+      add_item(keyspace_.open(entry, *record));
+      result.hash += siphash({}, items_);
+      items_.clear();
+    }
     if (matched >= needed || !passes_filters(range, *record)) return true;
-
-    const size_t start = items_.size();
-    kv::SparseWriter(items_).put(
-        kv::KeyValue{entry.key(), record->create_revision, record->mod_revision, record->version,
-                     with_values ? keyspace_.vault().open(record->value) : ByteView()});
-    page_bytes_left_ -= static_cast<int64_t>(items_.size() - start);
+    add_item(with_values ? keyspace_.open(entry, *record) : entry.item(*record));
     return ++matched < needed || !range.skip_count;
   });
   result.more = kv::arrange(range, range.pin == 0 && result.pin == 0, items_);

@@ -12,7 +12,11 @@ class Executor {
 
   // `operation` has passed check(). After an error the caller rolls the keyspace back. `result`
   // borrows from the keyspace and from the executor, until either is used again.
-  kv::Error run(const kv::Operation& operation, kv::Result& result);
+  // Only with `reads_clock` may the result differ between replicas.
+  kv::Error run(const kv::Operation& operation, bool reads_clock, kv::Result& result);
+
+  // Of the last run, in keys visited.
+  uint64_t work() const;
 
  private:
   kv::Error choose_branches(const kv::Txn& txn, kv::Result& result);
@@ -24,7 +28,24 @@ class Executor {
   kv::Error execute(const kv::DeleteRange& erase, kv::Result& result);
   kv::Error execute(const kv::Txn& txn, kv::Result& result);
   kv::Error execute(const kv::Compact& compact, kv::Result& result);
+  kv::Error execute(const kv::Status& status, kv::Result& result);
+  // In executor_events.cc.
+  kv::Error execute(const kv::Events& events, kv::Result& result);
+  // In executor_leases.cc.
+  kv::Error execute(const kv::LeaseGrant& grant, kv::Result& result);
+  kv::Error execute(const kv::LeaseRevoke& revoke, kv::Result& result);
+  kv::Error execute(const kv::LeaseRenew& renew, kv::Result& result);
+  kv::Error execute(const kv::LeaseTimeToLive& query, kv::Result& result);
+  kv::Error execute(const kv::LeaseList& list, kv::Result& result);
 
+  kv::Error check_put(const kv::Put& put) const;
+  bool page_is_full() const { return page_bytes_left_ <= 0 || page_keys_left_ <= 0; }
+  template <class Item>
+  void add_item(const Item& item) {
+    const size_t start = items_.size();
+    kv::SparseWriter(items_).put(item);
+    page_bytes_left_ -= static_cast<int64_t>(items_.size() - start);
+  }
   void read_page(const kv::Range& range, ChangeNumber pin, kv::Result& result);
   const Record* newest(ByteView key) const;
   ByteView open_for_atomic_use(const Record& record);
@@ -33,6 +54,8 @@ class Executor {
   Keyspace& keyspace_;
 
   // For the operation that is running.
+  bool reads_clock_ = false;
+  uint64_t other_work_ = 0;  // What the budgets below do not show.
   kv::Revision write_revision_ = 0;
   int64_t page_bytes_left_ = 0;
   int64_t page_keys_left_ = 0;

@@ -1,6 +1,16 @@
 #include "enclave/store/keyspace.h"
 
 namespace stampede::store {
+namespace {
+
+// The old end of the history has long left the cache.
+constexpr uint64_t kPrefetchChanges = 4;
+
+uint64_t resident_bytes_of(const Entry& entry, const Record& record) {
+  return entry.key().size() + kEntryBytes + (record.lease != 0 ? kAttachmentBytes : 0);
+}
+
+}  // namespace
 
 Keyspace::~Keyspace() {
   STAMPEDE_CHECK(observers_.empty());
@@ -26,13 +36,24 @@ ChangeNumber Keyspace::pin_of(kv::Revision revision) const {
   return first_kept_ + static_cast<uint64_t>(later - changes_.begin());
 }
 
-const Record& Keyspace::put(ByteView key, ByteView value, kv::Revision revision) {
-  Entry& entry = find_or_add(key);
+kv::KeyValue Keyspace::open(const Entry& entry, const Record& record) {
+  kv::KeyValue item = entry.item(record);
+  item.value = vault_.open(record.value);
+  return item;
+}
+
+const EntrySet& Keyspace::keys_of(kv::LeaseId lease) const {
+  const auto found = attached_.find(lease);
+  return found == attached_.end() ? no_keys_ : found->second;
+}
+
+const Record& Keyspace::put(ByteView key, ByteView value, kv::LeaseId lease,
+                            kv::Revision revision) {
+  SealedValue sealed;
+  Entry& entry = seal_and_find(key, value, sealed);
   const Record& replaced = begin_change(entry, revision, false);
-  entry.newest.create_revision = replaced.exists() ? replaced.create_revision : revision;
-  entry.newest.version = replaced.version + 1;
-  vault_.seal(value, entry.newest.value);
-  count_in(entry);
+  set_record(entry, {entry.newest.change, replaced.exists() ? replaced.create_revision : revision,
+                     revision, replaced.version + 1, sealed, lease});
   return entry.newest;
 }
 
@@ -43,6 +64,7 @@ const Record& Keyspace::begin_change(Entry& entry, kv::Revision revision, bool d
   const ChangeNumber number = totals_.next_change++;
   const uint64_t key_cost = deletes ? kEntryBytes + entry.key().size() : 0;
   const auto cost = static_cast<uint32_t>(kChangeBytes + entry.newest.value.size + key_cost);
+  detach(entry);
   changes_.push_back({&entry, entry.newest, 0, revision, cost, deletes});
   Record& replaced = changes_.back().replaced;
   vault_.moved(replaced.value);
@@ -54,15 +76,52 @@ const Record& Keyspace::begin_change(Entry& entry, kv::Revision revision, bool d
   if (replaced.exists()) {
     --totals_.keys;
     totals_.quota_bytes -= entry.key().size() + replaced.value.size;
-    totals_.resident_bytes -= entry.key().size() + kEntryBytes;
+    totals_.resident_bytes -= resident_bytes_of(entry, replaced);
   }
   return replaced;
 }
 
-void Keyspace::count_in(const Entry& entry) {
+void Keyspace::set_record(Entry& entry, const Record& record) {
+  entry.newest = record;
+  vault_.moved(entry.newest.value);
+  attach(entry);
   ++totals_.keys;
   totals_.quota_bytes += entry.key().size() + entry.newest.value.size;
-  totals_.resident_bytes += entry.key().size() + kEntryBytes;
+  totals_.resident_bytes += resident_bytes_of(entry, record);
+}
+
+void Keyspace::attach(Entry& entry) {
+  if (entry.newest.lease != 0) attached_[entry.newest.lease].insert(&entry);
+}
+
+void Keyspace::detach(Entry& entry) {
+  if (entry.newest.lease == 0) return;
+  const auto keys = attached_.find(entry.newest.lease);
+  keys->second.erase(&entry);
+  if (keys->second.empty()) attached_.erase(keys);
+}
+
+void Keyspace::start_lease(kv::LeaseId id, int64_t ttl) {
+  begin_lease_change(id);
+  leases_.start(id, ttl, totals_.next_lease_change++);
+  ++totals_.leases;
+  totals_.resident_bytes += kLeaseBytes;
+}
+
+void Keyspace::revoke_lease(kv::LeaseId id, kv::Revision revision) {
+  while (!keys_of(id).empty()) erase(**keys_of(id).begin(), revision);
+  begin_lease_change(id);
+  leases_.remove(id);
+  ++totals_.next_lease_change;
+}
+
+// Counts the lease out, if it exists.
+void Keyspace::begin_lease_change(kv::LeaseId id) {
+  const Lease* lease = leases_.find(id);
+  if (lease == nullptr) return;
+  for (LossObserver* observer : observers_) observer->changing(id, *lease);
+  --totals_.leases;
+  totals_.resident_bytes -= kLeaseBytes;
 }
 
 void Keyspace::compact(kv::Revision revision) {
@@ -71,6 +130,9 @@ void Keyspace::compact(kv::Revision revision) {
     const Change& oldest = change(totals_.first_change);
     if (oldest.revision >= revision) break;
     totals_.history_bytes -= oldest.cost;
+    if (totals_.next_change - totals_.first_change > kPrefetchChanges) {
+      __builtin_prefetch(&change(totals_.first_change + kPrefetchChanges).cost);
+    }
   }
 }
 
@@ -88,7 +150,9 @@ void Keyspace::roll_back(const Totals& earlier) {
     Entry* entry = changes_.back().entry;
     Record& record = entry->newest;
     vault_.release(record.value);
+    detach(*entry);
     record = changes_.back().replaced;
+    attach(*entry);
     vault_.moved(record.value);
     changes_.pop_back();
     if (record.change >= first_kept_) {
@@ -97,13 +161,14 @@ void Keyspace::roll_back(const Totals& earlier) {
       remove(entry);
     }
   }
+  leases_.roll_back(totals_.next_lease_change - earlier.next_lease_change);
   totals_ = earlier;
 }
 
 bool Keyspace::collect(ChangeNumber end, uint64_t budget) {
   for (uint64_t spent = 0; first_kept_ < end && spent < budget; ++first_kept_) {
     const Change& oldest = changes_.front();
-    for (CollectionObserver* observer : observers_) observer->collecting(first_kept_, oldest);
+    for (LossObserver* observer : observers_) observer->collecting(first_kept_, oldest);
     vault_.release(oldest.replaced.value);
     if (oldest.deletes && oldest.next == 0) remove(oldest.entry);
     spent += oldest.cost;
@@ -112,27 +177,42 @@ bool Keyspace::collect(ChangeNumber end, uint64_t budget) {
   return first_kept_ < end;
 }
 
-void Keyspace::remove_observer(CollectionObserver* observer) {
+void Keyspace::remove_observer(LossObserver* observer) {
   observers_.erase(std::find(observers_.begin(), observers_.end(), observer));
 }
 
-void Keyspace::start_history(kv::Revision compacted, ChangeNumber first_change) {
-  totals_.compacted = compacted;
-  totals_.revision = std::max<kv::Revision>(compacted - 1, 1);
-  first_kept_ = totals_.first_change = totals_.next_change = first_change;
+void Keyspace::start_history(const Totals& of_snapshot) {
+  totals_.compacted = of_snapshot.compacted;
+  totals_.revision = std::max<kv::Revision>(of_snapshot.compacted - 1, 1);
+  first_kept_ = totals_.first_change = totals_.next_change = of_snapshot.first_change;
+  totals_.next_lease_change = of_snapshot.next_lease_change;
 }
 
-bool Keyspace::load(const kv::KeyValue& item) {
-  Entry& entry = find_or_add(item.key);
-  if (entry.newest.exists()) return false;
-  entry.newest = {0, item.create_revision, item.mod_revision, item.version, {}};
-  vault_.seal(item.value, entry.newest.value);
-  count_in(entry);
+bool Keyspace::load_lease(kv::LeaseId id, int64_t ttl, uint64_t renewal) {
+  if (const Lease* lease = leases_.find(id)) return lease->ttl == ttl && lease->renewal == renewal;
+  leases_.start(id, ttl, renewal);
+  leases_.keep_undo_for(0);
+  ++totals_.leases;
+  totals_.resident_bytes += kLeaseBytes;
   return true;
 }
 
-Entry& Keyspace::find_or_add(ByteView key) {
+bool Keyspace::load(const kv::KeyValue& item) {
+  SealedValue sealed;
+  Entry& entry = seal_and_find(item.key, item.value, sealed);
+  if (entry.newest.exists()) {
+    vault_.release(sealed);
+    return false;
+  }
+  set_record(entry, {0, item.create_revision, item.mod_revision, item.version, sealed, item.lease});
+  return true;
+}
+
+// Adds the key if it is new. Sealing fills the time that the lookup would spend waiting for memory.
+Entry& Keyspace::seal_and_find(ByteView key, ByteView value, SealedValue& sealed) {
   const uint32_t hash = points_.hash(key);
+  points_.prefetch(hash);
+  vault_.seal(value, sealed);
   Entry* entry = points_.find(key, hash);
   if (entry == nullptr) {
     entry = Entry::make(key, hash);

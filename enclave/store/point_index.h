@@ -13,6 +13,11 @@ class PointIndex {
 
   uint32_t hash(ByteView key) const { return static_cast<uint32_t>(siphash(hash_key_, key)); }
 
+  // Starts the cache miss that find() would wait for.
+  void prefetch(uint32_t hash) const {
+    const std::vector<Cell>& cells = tables_[table_of(hash)].cells;
+    if (!cells.empty()) __builtin_prefetch(&cells[hash & (cells.size() - 1)]);
+  }
   Entry* find(ByteView key, uint32_t hash) const;
   void insert(Entry* entry);
   void erase(const Entry* entry);

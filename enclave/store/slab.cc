@@ -10,6 +10,8 @@ constexpr size_t kMinRegionBytes = 4 << 10;
 constexpr size_t kDoublings = 9;
 static_assert(kMinRegionBytes << kDoublings == Slab::kMaxRegionBytes);
 
+constexpr size_t kCacheLineBytes = 64;
+
 }  // namespace
 
 Slab::~Slab() {
@@ -26,6 +28,7 @@ bool Slab::allocate(SlotId& owner) {
     owner = holes_.back();
     holes_.pop_back();
     set_owner(owner);
+    if (!holes_.empty()) prefetch(holes_.back());
   }
   used_bytes_ += slot_bytes_;
   return true;
@@ -36,6 +39,13 @@ void Slab::release(SlotId slot) {
   holes_.push_back(slot);
   const size_t allowed = std::clamp(used_bytes_ / 8, kMinRegionBytes, kMaxRegionBytes);
   if ((holes_.size() - 1) * slot_bytes_ > allowed) fill_holes();
+}
+
+// A hole has long left the cache, and the next value will be written to it.
+void Slab::prefetch(SlotId slot) {
+  __builtin_prefetch(&owner_of(slot), 1);
+  const size_t bytes = std::min(slot_bytes_, 8 * kCacheLineBytes);
+  for (size_t i = 0; i < bytes; i += kCacheLineBytes) __builtin_prefetch(address(slot) + i, 1);
 }
 
 Slab::SlotId Slab::last_slot() const {

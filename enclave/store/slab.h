@@ -49,6 +49,7 @@ class Slab {
   SlotId*& owner_of(SlotId slot) {
     return regions_[slot >> kPositionBits].owners[slot & kPositionMask];
   }
+  void prefetch(SlotId slot);
   SlotId last_slot() const;
   bool add_region();
   void drop_last_slot();

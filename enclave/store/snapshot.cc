@@ -13,7 +13,12 @@ constexpr int64_t kMaxCounter = int64_t{1} << 62;
 
 Bytes header_of(const Totals& totals) {
   return encode(kFormat, static_cast<const StoreUsage&>(totals), totals.first_change,
-                totals.next_change);
+                totals.next_change, totals.next_lease_change);
+}
+
+// A lease is an item with no key.
+kv::KeyValue item_of(kv::LeaseId id, const Lease& lease) {
+  return {{}, 0, static_cast<int64_t>(lease.renewal), lease.ttl, {}, id};
 }
 
 }  // namespace
@@ -37,9 +42,10 @@ bool KeyspaceReader::next(size_t size_hint, Bytes& chunk) {
 
   while (chunk.size() < full && saved_keys_.pop(chunk)) {
   }
-  if (chunk.size() < full && next_key_) read_keys(full, chunk);
+  if (chunk.size() < full && next_lease_) read_leases(full, chunk);
+  if (chunk.size() < full && !next_lease_ && next_key_) read_keys(full, chunk);
   if (next_key_) {
-    // All the keys that it passed are newer than the history's start. An empty item says nothing.
+    // All that it passed was too new. An empty item says nothing.
     if (chunk.size() == start) kv::SparseWriter(chunk).put(kv::KeyValue{});
     return true;
   }
@@ -47,9 +53,20 @@ bool KeyspaceReader::next(size_t size_hint, Bytes& chunk) {
   }
   while (chunk.size() < full && next_change_ < moment_.next_change) {
     const Change& change = keyspace_.change(next_change_++);
-    append_item(chunk, *change.entry, keyspace_.written_by(change));
+    kv::SparseWriter(chunk).put(keyspace_.open(*change.entry, keyspace_.written_by(change)));
   }
   return chunk.size() > start;
+}
+
+void KeyspaceReader::read_leases(size_t full, Bytes& chunk) {
+  const Leases::Table& table = keyspace_.leases().table();
+  auto next = table.lower_bound(*next_lease_);
+  for (int64_t steps = kStepsPerChunk; next != table.end() && chunk.size() < full && steps > 0;
+       ++next, --steps) {
+    if (next->second.renewal >= moment_.next_lease_change) continue;
+    kv::SparseWriter(chunk).put(item_of(static_cast<kv::LeaseId>(next->first), next->second));
+  }
+  next_lease_ = next == table.end() ? std::nullopt : std::optional(next->first);
 }
 
 void KeyspaceReader::read_keys(size_t full, Bytes& chunk) {
@@ -61,7 +78,7 @@ void KeyspaceReader::read_keys(size_t full, Bytes& chunk) {
       return false;
     }
     const Record* record = keyspace_.record_at(entry, moment_.first_change, --steps);
-    if (record != nullptr) append_item(chunk, entry, *record);
+    if (record != nullptr) kv::SparseWriter(chunk).put(keyspace_.open(entry, *record));
     return true;
   });
   next_key_ = std::move(stopped_at);
@@ -72,22 +89,23 @@ void KeyspaceReader::collecting(ChangeNumber number, const Change& change) {
   const Record& replaced = change.replaced;
   if (replaced.exists() && replaced.change < moment_.first_change && next_key_ &&
       change.entry->key().text() >= ByteView(*next_key_).text()) {
-    save(saved_keys_, *change.entry, replaced);
+    save(saved_keys_, keyspace_.open(*change.entry, replaced));
   }
   if (number == next_change_ && number < moment_.next_change) {
-    save(saved_changes_, *change.entry, keyspace_.written_by(change));
+    save(saved_changes_, keyspace_.open(*change.entry, keyspace_.written_by(change)));
     ++next_change_;
   }
 }
 
-void KeyspaceReader::append_item(Bytes& out, const Entry& entry, const Record& record) {
-  kv::SparseWriter(out).put(kv::KeyValue{entry.key(), record.create_revision, record.mod_revision,
-                                         record.version, keyspace_.vault().open(record.value)});
+// If the change is undone, the lease may be in the snapshot twice.
+void KeyspaceReader::changing(kv::LeaseId id, const Lease& lease) {
+  const bool ahead = next_lease_ && static_cast<uint64_t>(id) >= *next_lease_;
+  if (ahead && lease.renewal < moment_.next_lease_change) save(saved_keys_, item_of(id, lease));
 }
 
-void KeyspaceReader::save(Spill& spill, const Entry& entry, const Record& record) {
+void KeyspaceReader::save(Spill& spill, const kv::KeyValue& item) {
   item_.clear();
-  append_item(item_, entry, record);
+  kv::SparseWriter(item_).put(item);
   spill.push(item_);
 }
 
@@ -99,7 +117,11 @@ bool Restorer::add(ByteView chunk) {
   }
   const bool parsed =
       kv::for_each_item(reader.raw(reader.remaining()), [&](const kv::KeyValue& item) {
-        if (failed_ || item.key.empty()) return;
+        if (failed_) return;
+        if (item.key.empty()) {
+          failed_ = item.lease != 0 && !load_lease(item);
+          return;
+        }
         failed_ = item.key.size() > kv::kMaxKeyBytes || item.value.size() > kMaxOperationBytes ||
                   !(item.mod_revision < expected_->compacted ? load(item) : replay(item));
       });
@@ -115,17 +137,23 @@ bool Restorer::is_complete() const {
 bool Restorer::start(Reader& reader) {
   uint8_t format = 0;
   Totals totals;
-  reader(format);
-  std::apply(reader, totals.fields());
-  reader(totals.first_change, totals.next_change);
+  reader(format, static_cast<StoreUsage&>(totals), totals.first_change, totals.next_change,
+         totals.next_lease_change);
   if (!reader.ok() || format != kFormat || totals.compacted < -1 ||
       totals.compacted > kMaxCounter || totals.first_change == 0 ||
-      totals.first_change > kMaxCounter) {
+      totals.first_change > kMaxCounter || totals.next_lease_change > kMaxCounter) {
     return false;
   }
   expected_ = totals;
-  keyspace_.start_history(totals.compacted, totals.first_change);
+  keyspace_.start_history(totals);
   return true;
+}
+
+bool Restorer::load_lease(const kv::KeyValue& item) {
+  const auto renewal = static_cast<uint64_t>(item.mod_revision);
+  return item.version >= kv::kMinLeaseSeconds && item.version <= kv::kMaxLeaseSeconds &&
+         renewal < expected_->next_lease_change &&
+         keyspace_.load_lease(item.lease, item.version, renewal);
 }
 
 bool Restorer::load(const kv::KeyValue& item) {
@@ -140,7 +168,7 @@ bool Restorer::replay(const kv::KeyValue& item) {
       item.mod_revision == totals.revision && totals.next_change > totals.first_change;
   if (!continues && item.mod_revision != totals.revision + 1) return false;
   if (item.version != 0) {
-    const Record& record = keyspace_.put(item.key, item.value, item.mod_revision);
+    const Record& record = keyspace_.put(item.key, item.value, item.lease, item.mod_revision);
     return record.version == item.version && record.create_revision == item.create_revision;
   }
   Entry* entry = keyspace_.find(item.key);

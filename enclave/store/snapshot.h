@@ -1,5 +1,5 @@
-// The store's snapshot: a header, each key as it was just before the history starts, and then the
-// history's changes in order. docs/store.md gives the format.
+// The store's snapshot: a header, the leases, each key as it was just before the history starts,
+// and then the history's changes in order. docs/store.md gives the format.
 #pragma once
 
 #include "enclave/store/keyspace.h"
@@ -9,7 +9,7 @@ namespace stampede::store {
 
 // It holds back neither writes nor collection. What collection is about to free before the reader
 // has reached it, the reader moves to queues of its own in host memory.
-class KeyspaceReader final : public SnapshotReader, private CollectionObserver {
+class KeyspaceReader final : public SnapshotReader, private LossObserver {
  public:
   explicit KeyspaceReader(Keyspace& keyspace);
   ~KeyspaceReader() override;
@@ -18,16 +18,18 @@ class KeyspaceReader final : public SnapshotReader, private CollectionObserver {
 
  private:
   void collecting(ChangeNumber number, const Change& change) override;
+  void changing(kv::LeaseId id, const Lease& lease) override;
+  void read_leases(size_t full, Bytes& chunk);
   void read_keys(size_t full, Bytes& chunk);
-  void append_item(Bytes& out, const Entry& entry, const Record& record);
-  void save(Spill& spill, const Entry& entry, const Record& record);
+  void save(Spill& spill, const kv::KeyValue& item);
 
   Keyspace& keyspace_;
   const Totals moment_;
   bool started_ = false;
+  std::optional<uint64_t> next_lease_{0};   // None once every lease has been passed.
   std::optional<Bytes> next_key_{Bytes()};  // None once every key has been passed.
   ChangeNumber next_change_;
-  Spill saved_keys_;
+  Spill saved_keys_;  // And leases.
   Spill saved_changes_;
   Bytes item_;
 };
@@ -43,6 +45,7 @@ class Restorer {
 
  private:
   bool start(Reader& reader);
+  bool load_lease(const kv::KeyValue& item);
   bool load(const kv::KeyValue& item);
   bool replay(const kv::KeyValue& item);
 

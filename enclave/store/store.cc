@@ -14,6 +14,9 @@ namespace {
 constexpr uint64_t kCollectWhenIdleBytes = 256 << 10;
 constexpr uint64_t kCollectAtMostBytes = 16 << 20;
 
+// Parsing and checking this much of an operation is about as much work as visiting a key.
+constexpr size_t kParsedBytesPerVisit = 128;
+
 uint64_t all_bytes(const Totals& totals) {
   return totals.quota_bytes + totals.resident_bytes + totals.history_bytes;
 }
@@ -29,13 +32,18 @@ class KeyValueStore final : public Store {
     const Totals before = keyspace_.totals();
     run(operation, true, result);
     const Totals& now = keyspace_.totals();
-    if (now.revision == before.revision && now.compacted == before.compacted) return;
+    if (now.revision == before.revision && now.compacted == before.compacted &&
+        now.next_lease_change == before.next_lease_change) {
+      return;
+    }
     undo_.push_back(before);
     // Collecting faster than writes add keeps memory flat even if maintain() never gets a turn.
     const uint64_t added = all_bytes(now) - std::min(all_bytes(now), all_bytes(before));
     keyspace_.trim_history(settings_.history_bytes);
     collect(std::min(2 * added, kCollectAtMostBytes));
   }
+
+  uint64_t work() const override { return work_; }
 
   Version version() const override { return Version{committed_ + undo_.size()}; }
 
@@ -51,6 +59,8 @@ class KeyValueStore final : public Store {
     undo_.erase(undo_.begin(),
                 undo_.begin() + static_cast<ptrdiff_t>(uncommitted_through(version)));
     committed_ = raw(version);
+    keyspace_.leases().keep_undo_for(keyspace_.totals().next_lease_change -
+                                     committed().next_lease_change);
   }
 
   std::unique_ptr<SnapshotReader> snapshot() override {
@@ -62,6 +72,25 @@ class KeyValueStore final : public Store {
     return restorer_.add(chunk);
   }
   bool finish_restore() override { return restorer_.is_complete(); }
+
+  void set_time(Micros now) override { keyspace_.leases().set_time(now); }
+
+  Micros due_timeouts(size_t limit, std::vector<Bytes>& due) override {
+    return keyspace_.leases().due(limit, due);
+  }
+
+  bool is_due(ByteView timeout) override {
+    Expiry expiry;
+    const Lease* lease = decode(timeout, expiry) ? keyspace_.leases().find(expiry) : nullptr;
+    return lease != nullptr && keyspace_.leases().is_due(*lease);
+  }
+
+  void apply_timeout(ByteView timeout) override {
+    Expiry expiry;
+    if (!decode(timeout, expiry) || keyspace_.leases().find(expiry) == nullptr) return;
+    Bytes result;
+    apply(kv::encode_operation(kv::LeaseRevoke{expiry.id}), result);
+  }
 
   bool maintain() override { return collect(kCollectWhenIdleBytes); }
 
@@ -88,18 +117,21 @@ class KeyValueStore final : public Store {
     if (error != kv::Error::kNone) {
       keyspace_.roll_back(before);
       result = {error, before.revision};
+      if (error == kv::Error::kCompacted) result.compacted = before.compacted;
     }
     if (fault() == nullptr) kv::append_result(out, result);
   }
 
   kv::Error try_run(ByteView encoded, bool may_write, const Totals& before, kv::Result& result) {
     if (encoded.size() > kMaxOperationBytes) return kv::Error::kMalformed;
+    work_ += encoded.size() / kParsedBytesPerVisit;
     kv::Operation operation;
     kv::Error error = kv::decode_operation(encoded, operation);
     if (error == kv::Error::kNone) error = check(operation);
     if (error != kv::Error::kNone) return error;
     if (!may_write && !kv::is_read_only(operation)) return kv::Error::kNotReadOnly;
-    error = executor_.run(operation, result);
+    error = executor_.run(operation, !may_write, result);
+    work_ += executor_.work();
     if (error != kv::Error::kNone) return error;
 
     // A store restored above its limits still takes whatever does not make it larger.
@@ -116,16 +148,16 @@ class KeyValueStore final : public Store {
     return raw(version) - committed_;
   }
 
+  const Totals& committed() const { return undo_.empty() ? keyspace_.totals() : undo_.front(); }
+
   // Only a compaction that is committed may free anything.
-  bool collect(uint64_t budget) {
-    const Totals& committed = undo_.empty() ? keyspace_.totals() : undo_.front();
-    return keyspace_.collect(committed.first_change, budget);
-  }
+  bool collect(uint64_t budget) { return keyspace_.collect(committed().first_change, budget); }
 
   const StoreSettings settings_;
   Keyspace keyspace_;
   Executor executor_{settings_, keyspace_};
   Restorer restorer_{keyspace_};
+  uint64_t work_ = 0;
   uint64_t committed_ = 0;
   std::deque<Totals> undo_;  // The state before each version that is not committed.
 };

@@ -10,13 +10,13 @@ namespace stampede {
 // Results depend on these, so they are the same on every replica.
 struct StoreSettings {
   uint64_t quota_bytes = uint64_t{2} << 30;  // The current keys and values.
-  uint64_t resident_bytes = 256 << 20;       // The current keys and their metadata.
+  uint64_t resident_bytes = 256 << 20;       // The current keys, their metadata, and leases.
   uint64_t history_bytes = 64 << 20;         // Past this the oldest revisions are compacted.
   // One operation's result ends in a continuation once it has this many bytes or has visited this
   // many keys.
   uint32_t page_bytes = 1 << 20;
   uint32_t page_keys = 1 << 14;
-  uint32_t atomic_keys = 1 << 17;  // What one operation may visit to compare and to delete.
+  uint32_t atomic_keys = 1 << 17;  // What one operation may compare and delete, or a lease hold.
   STAMPEDE_FIELDS(quota_bytes, resident_bytes, history_bytes, page_bytes, page_keys, atomic_keys)
 };
 
@@ -31,7 +31,8 @@ struct StoreUsage {
   uint64_t quota_bytes = 0;
   uint64_t resident_bytes = 0;
   uint64_t history_bytes = 0;
-  STAMPEDE_FIELDS(revision, compacted, keys, quota_bytes, resident_bytes, history_bytes)
+  uint64_t leases = 0;
+  STAMPEDE_FIELDS(revision, compacted, keys, quota_bytes, resident_bytes, history_bytes, leases)
 };
 
 class Store : public StateMachine {

@@ -10,8 +10,12 @@ namespace stampede::kv {
 
 using Revision = int64_t;  // An empty store is at 1.
 
+using LeaseId = int64_t;  // 0 means none.
+
 constexpr size_t kMaxKeyBytes = 64 << 10;
 constexpr size_t kMaxTxnOps = 128;
+constexpr int64_t kMinLeaseSeconds = 2;
+constexpr int64_t kMaxLeaseSeconds = 9'000'000'000;
 
 // Operations name their keys by `key` and `end`. An empty `end` means `key` alone, a single zero
 // byte means every key from `key` on, and anything else means [key, end).
@@ -46,8 +50,10 @@ struct Range {
   // Only in the request for a later page: see kv_pages.h.
   uint64_t pin = 0;
   uint64_t matched = 0;
+  // In place of items, sets the result's `hash` of all the keys in the range, and its `compacted`.
+  bool hash_only = false;
   STAMPEDE_FIELDS(key, end, limit, revision, skip_count, keys_only, count_only, order, target,
-                  min_mod, max_mod, min_create, max_create, pin, matched)
+                  min_mod, max_mod, min_create, max_create, pin, matched, hash_only)
 };
 
 struct Put {
@@ -55,7 +61,9 @@ struct Put {
   ByteView value;
   bool previous = false;  // Return what it replaces.
   bool ignore_value = false;
-  STAMPEDE_FIELDS(key, value, previous, ignore_value)
+  LeaseId lease = 0;
+  bool ignore_lease = false;
+  STAMPEDE_FIELDS(key, value, previous, ignore_value, lease, ignore_lease)
 };
 
 struct DeleteRange {
@@ -80,14 +88,69 @@ struct Compare {
   STAMPEDE_FIELDS(key, target, relation, number, value, end)
 };
 
-// Not in a Txn.
+// The operations from here on cannot be in a Txn.
+
 struct Compact {
   Revision revision = 0;
   STAMPEDE_FIELDS(revision)
 };
 
+// Gives `lease` and `ttl`.
+struct LeaseGrant {
+  int64_t ttl = 0;  // In seconds. It is raised to kMinLeaseSeconds.
+  LeaseId id = 0;   // With 0 the store picks one.
+  STAMPEDE_FIELDS(ttl, id)
+};
+
+// Deletes the lease's keys in one revision, and gives their `count`.
+struct LeaseRevoke {
+  LeaseId id = 0;
+  STAMPEDE_FIELDS(id)
+};
+
+// Starts the lease's time again. Gives `lease` and `ttl`.
+struct LeaseRenew {
+  LeaseId id = 0;
+  STAMPEDE_FIELDS(id)
+};
+
+// Gives `lease`, `ttl`, `remaining_ttl` and the `count` of keys.
+struct LeaseTimeToLive {
+  LeaseId id = 0;
+  bool keys = false;  // As `items`. If there is a `resume_key`, ask again `from` it.
+  ByteView from;
+  STAMPEDE_FIELDS(id, keys, from)
+};
+
+// Gives `items` that have only a `lease`. If there are `more`, ask again `from` the result's
+// `lease`.
+struct LeaseList {
+  LeaseId from = 0;
+  STAMPEDE_FIELDS(from)
+};
+
+// One page of the changes to a range, in order, from a position on. A position is a revision and an
+// index among that revision's changes to all keys. Gives Events as `items`, `compacted`, the next
+// position, and `more` if that is not past the store's revision. A page may end within a revision.
+struct Events {
+  ByteView key;
+  ByteView end;
+  Revision revision = 0;  // 0 means the next one. Below the compaction revision it is kCompacted.
+  uint64_t index = 0;
+  bool previous = false;
+  bool no_puts = false;
+  bool no_deletes = false;
+  STAMPEDE_FIELDS(key, end, revision, index, previous, no_puts, no_deletes)
+};
+
+// Gives `compacted`, the `count` of keys, `used_bytes` and `quota_bytes`.
+struct Status {
+  STAMPEDE_FIELDS()
+};
+
 struct Txn;
-using Operation = std::variant<Range, Put, DeleteRange, Txn, Compact>;
+using Operation = std::variant<Range, Put, DeleteRange, Txn, Compact, LeaseGrant, LeaseRevoke,
+                               LeaseRenew, LeaseTimeToLive, LeaseList, Events, Status>;
 
 struct Txn {
   std::vector<Compare> compares;
@@ -114,6 +177,11 @@ enum class Error : uint8_t {
   kNoKeySpace,
   kTooMuchWork,
   kResultCompacted,
+  kLeaseProvided,
+  kLeaseNotFound,
+  kLeaseExists,
+  kTtlTooLarge,
+  kLeaseFull,
 };
 
 inline const char* describe(Error error) {
@@ -150,6 +218,16 @@ inline const char* describe(Error error) {
       return "too many keys to compare or delete in one atomic step";
     case Error::kResultCompacted:
       return "the write took effect, but the rest of its result has been compacted";
+    case Error::kLeaseProvided:
+      return "lease is provided";
+    case Error::kLeaseNotFound:
+      return "requested lease not found";
+    case Error::kLeaseExists:
+      return "lease already exists";
+    case Error::kTtlTooLarge:
+      return "too large lease TTL";
+    case Error::kLeaseFull:
+      return "the lease has as many keys as one atomic step can delete";
   }
   return "unknown error";
 }
@@ -160,7 +238,17 @@ struct KeyValue {
   Revision mod_revision = 0;
   int64_t version = 0;
   ByteView value;
-  STAMPEDE_FIELDS(key, create_revision, mod_revision, version, value)
+  LeaseId lease = 0;
+  STAMPEDE_FIELDS(key, create_revision, mod_revision, version, value, lease)
+
+  bool empty() const { return key.empty(); }
+};
+
+struct Event {
+  KeyValue current;    // Of a delete, only `key` and `mod_revision`: its `version` is 0.
+  KeyValue previous;   // Empty unless it was asked for and the key existed.
+  uint64_t index = 0;  // With current.mod_revision, the event's position.
+  STAMPEDE_FIELDS(current, previous, index)
 };
 
 // The answer to any operation.
@@ -178,15 +266,26 @@ struct Result {
   uint64_t pin = 0;
   uint64_t matched = 0;
   ByteView next_key;
+  // Each operation says which of these it gives.
+  Revision compacted = 0;  // -1 before the first compaction. Also set with kCompacted.
+  Revision next_revision = 0;
+  uint64_t next_index = 0;
+  LeaseId lease = 0;
+  int64_t ttl = 0;            // As granted.
+  int64_t remaining_ttl = 0;  // In whole seconds, by the leader's clock.
+  uint64_t hash = 0;          // The pages' hashes add up.
+  uint64_t used_bytes = 0;
+  uint64_t quota_bytes = 0;
   STAMPEDE_FIELDS(error, revision, items, count, more, succeeded, results, resume_key, pin, matched,
-                  next_key)
+                  next_key, compacted, next_revision, next_index, lease, ttl, remaining_ttl, hash,
+                  used_bytes, quota_bytes)
 };
 
-// Calls visit(const KeyValue&) for each of a result's `items`. False if they are malformed.
-template <class Visit>
+// Calls visit(const Item&) for each of a result's `items`. False if they are malformed.
+template <class Item = KeyValue, class Visit>
 bool for_each_item(ByteView items, const Visit& visit) {
   for (SparseReader reader(items); !reader.finished();) {
-    KeyValue item;
+    Item item;
     reader.get(item);
     if (!reader.ok()) return false;
     visit(item);
@@ -197,7 +296,12 @@ bool for_each_item(ByteView items, const Visit& visit) {
 // Whether it may be sent as a read.
 inline bool is_read_only(const Operation& operation) {
   const Txn* txn = std::get_if<Txn>(&operation);
-  if (txn == nullptr) return std::holds_alternative<Range>(operation);
+  if (txn == nullptr) {
+    return std::holds_alternative<Range>(operation) || std::holds_alternative<Events>(operation) ||
+           std::holds_alternative<Status>(operation) ||
+           std::holds_alternative<LeaseList>(operation) ||
+           std::holds_alternative<LeaseTimeToLive>(operation);
+  }
   return std::all_of(txn->success.begin(), txn->success.end(), is_read_only) &&
          std::all_of(txn->failure.begin(), txn->failure.end(), is_read_only);
 }

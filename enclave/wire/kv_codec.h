@@ -53,7 +53,7 @@ class SparseWriter {
   template <class... T>
   void put_fields(const T&... fields) {
     uint64_t mask = 0;
-    unsigned bit = 0;
+    [[maybe_unused]] unsigned bit = 0;
     ((mask |= uint64_t{is_set(fields)} << bit++), ...);
     out_.varint(mask);
     ((is_set(fields) ? put(fields) : void()), ...);
@@ -106,7 +106,7 @@ class SparseReader {
   void get_fields(T&... fields) {
     const uint64_t mask = in_.varint();
     if (mask >> sizeof...(T) != 0) return in_.fail();
-    unsigned bit = 0;
+    [[maybe_unused]] unsigned bit = 0;
     (((mask >> bit++ & 1) != 0 ? get(fields) : void()), ...);
   }
 

@@ -18,7 +18,7 @@ inline bool in_key_order(const Range& range) {
 // How many matches, taken in key order, settle the answer. As in etcd, a sort target without an
 // order or a filter sorts only the first limit + 1 keys.
 inline uint64_t matches_needed(const Range& range) {
-  if (range.count_only) return 0;
+  if (range.count_only || range.hash_only) return 0;
   const bool filters = (range.min_mod | range.max_mod | range.min_create | range.max_create) != 0;
   const bool stops = in_key_order(range) || (range.order == SortOrder::kNone && !filters);
   return range.limit > 0 && stops ? static_cast<uint64_t>(range.limit) + 1 : UINT64_MAX;
@@ -109,11 +109,12 @@ class Pager {
     Result page;
     if (!decode_result(last_page_, page)) return fail(Error::kMalformed);
     if (page.error == Error::kCompacted && writes_) return fail(Error::kResultCompacted);
-    if (page.error != Error::kNone) return fail(page.error);
+    if (page.error != Error::kNone) return fail(page.error, page.compacted);
 
     Part& part = open_.front();
     append(part.items, page.items);
     if (part.counts) part.result->count += page.count;
+    part.result->hash += page.hash;
     part.next = next_page(part.next, page);
     if (page.pin == 0) return close(part);
     if (part.items.size() / 2 > part.arranged_bytes) {
@@ -169,9 +170,10 @@ class Pager {
     open_.pop_front();
   }
 
-  void fail(Error error) {
+  void fail(Error error, Revision compacted = 0) {
     open_.clear();
     result_ = {error, result_.revision};
+    result_.compacted = compacted;
   }
 
   ByteView keep(Bytes bytes) {
