@@ -12,8 +12,6 @@ from pathlib import Path
 
 from stampede_topologies.plan import Address, Plan
 
-ROCE_PORT = 4791
-
 
 def has_soft_roce() -> bool:
     return Path("/sys/module/rdma_rxe").exists()
