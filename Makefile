@@ -29,7 +29,7 @@ export GOPATH := $(CURDIR)/build/go
 endif
 
 .NOTPARALLEL:
-.PHONY: all demo test soak fuzz bench lint format clean help packages test-packages tools \
+.PHONY: all demo test test-rdma soak fuzz bench lint format clean help packages test-packages tools \
 	everything sanitized unit-test sanitized-test simulate model-check system-test
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
@@ -39,6 +39,10 @@ demo: all  ## Start a cluster, run a workload with and without the sequencer, an
 	@$(VENV)/python scripts/demo.py
 
 test: lint unit-test sanitized-test simulate model-check system-test  ## All that CI runs
+
+test-rdma: everything  ## The end-to-end tests over Soft-RoCE, in a QEMU guest if need be
+	$(VENV)/python -m stampede_topologies.guest $(VENV)/python -m pytest -v --timeout 1800 \
+		$$(grep -l rdma tests/e2e/test_*.py) -k 'rdma- or test_rdma'
 
 soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minutes of load
 	build/bin/stampede-sim --seeds 100000 --jobs $(JOBS) --require-coverage

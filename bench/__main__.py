@@ -16,6 +16,7 @@ import click
 
 from bench import resilience
 from bench.compare import ETCD, ROWS, Comparison, table
+from bench.rdma import verbs_per_operation
 from bench.running import Figures, say
 from bench.stampede_cluster import SETUPS, StampedeCluster, stampede_cluster
 from stampede.errors import StampedeError
@@ -50,8 +51,8 @@ class Run:
     setting: Figures = field(default_factory=dict)
 
     @contextmanager
-    def cluster(self, setup: str) -> Iterator[StampedeCluster]:
-        with stampede_cluster(self.disk, setup) as cluster:
+    def cluster(self, setup: str, *options: str) -> Iterator[StampedeCluster]:
+        with stampede_cluster(self.disk, setup, *options) as cluster:
             self.setting = {"setup": setup, "tee": cluster.status()["tee"]}
             yield cluster
 
@@ -168,6 +169,20 @@ def catch_up(run: Run, setup: str, workload: str, keys: int) -> None:
     with run.cluster(setup) as cluster:
         results = resilience.catch_up(cluster, keys, workload)
     run.finish(results, [results])
+
+
+@main.command()
+@setup_option
+@workload_option
+@click.option("--transport", type=click.Choice(["rdma"]), default="rdma")
+@click.option("--clients", type=COUNT, default=256)
+@click.option("--seconds", type=SECONDS, default=20)
+@click.pass_obj
+def verbs(run: Run, setup: str, transport: str, **load: Any) -> None:
+    """Work requests and doorbells for each operation over RDMA."""
+    with run.cluster(setup, "--transport", transport) as cluster:
+        results = verbs_per_operation(cluster, **load)
+    run.finish(results, results)
 
 
 if __name__ == "__main__":

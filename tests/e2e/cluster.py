@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from e2e.forked import run_forked
+
 from stampede.cli.client import client_command
 from stampede.dev.namespaces import enter, load_network
 from stampede.dev.options import is_privileged
@@ -14,6 +16,7 @@ from stampede.dev.processes import ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.programs import find_enclave_image
+from stampede_topologies.soft_roce import has_soft_roce
 
 STAMPEDE = str(Path(sys.executable).with_name("stampede"))
 BACKENDS = {
@@ -24,14 +27,20 @@ BACKENDS = {
     "bmv2": ("--sequencer", "bmv2"),
     "openenclave": ("--tee", "openenclave"),
 }
+RDMA_BACKENDS = {
+    f"rdma-{sequencer}": ("--transport", "rdma", "--sequencer", sequencer)
+    for sequencer in ("xdp", "none", "bmv2")
+}
 NOBODY_MAC = "02:00:00:00:de:ad"
 
 
 def why_unavailable(backend):
     """None if this machine can run the back end."""
-    if backend in ("xdp-star", "xdp-one-nic", "bmv2") and not is_privileged():
+    if backend in ("xdp-star", "xdp-one-nic", "bmv2", *RDMA_BACKENDS) and not is_privileged():
         return f"{backend} needs root"
-    if backend == "bmv2" and not all(map(shutil.which, ("p4c-bm2-ss", "simple_switch_grpc"))):
+    if backend in ("bmv2", "rdma-bmv2") and not all(
+        map(shutil.which, ("p4c-bm2-ss", "simple_switch_grpc"))
+    ):
         return "p4c and bmv2 are not installed"
     if backend == "openenclave":
         try:
@@ -59,7 +68,10 @@ class Cluster:
         return [STAMPEDE, "--dir", self.dir, *(a if type(a) is bytes else str(a) for a in args)]
 
     def run(self, *args, stdin=b"", check=True):
-        done = subprocess.run(self.argv(*args), input=stdin, capture_output=True, check=False)
+        if has_soft_roce():  # Which is as a rule an emulated guest.
+            done = run_forked(self.argv(*args), stdin)
+        else:
+            done = subprocess.run(self.argv(*args), input=stdin, capture_output=True, check=False)
         assert done.returncode == 0 or not check, f"{args[:2]}: {done.stderr.decode()}"
         return done
 
@@ -167,7 +179,7 @@ class Cluster:
 
     def _set_neighbours(self, node, macs):
         plan = self.plan()
-        assert not plan.on_loopback, "a partition needs namespaces"
+        assert not plan.on_loopback and not plan.rdma, "a partition needs namespaces"
         script = "".join(
             f"neighbour replace {plan.hosts[name].ip} lladdr {mac} dev eth0 nud permanent\n"
             for name, mac in macs.items()

@@ -3,19 +3,24 @@
 from contextlib import ExitStack
 
 import pytest
-from e2e.cluster import BACKENDS, Cluster, why_unavailable
+from e2e.cluster import BACKENDS, RDMA_BACKENDS, Cluster, why_unavailable
+
+from stampede_topologies.soft_roce import has_soft_roce
 
 
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         chosen = metafunc.definition.get_closest_marker("backends")
-        metafunc.parametrize("backend", chosen.args if chosen else list(BACKENDS))
+        backends = list(chosen.args if chosen else BACKENDS)
+        if has_soft_roce() and metafunc.definition.get_closest_marker("rdma"):
+            backends += ["rdma-xdp", "rdma-none"]
+        metafunc.parametrize("backend", backends)
 
 
 def backend_options(backend):
     if reason := why_unavailable(backend):
         pytest.skip(reason)
-    return BACKENDS[backend] if backend else ()
+    return (BACKENDS | RDMA_BACKENDS)[backend] if backend else ()
 
 
 @pytest.fixture

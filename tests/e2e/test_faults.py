@@ -15,10 +15,17 @@ def suffer(cluster, directory, sequence):
     cluster.converged()
 
 
+@pytest.mark.rdma
 def test_failover(new_cluster, backend, tmp_path):
     cluster = new_cluster(backend)
     sequencer = [faults.sequencer_killed] if cluster.spec()["sequencers"] else []
     suffer(cluster, tmp_path, [faults.leader_killed_without_controlplane, *sequencer])
+
+
+@pytest.mark.rdma
+@pytest.mark.backends("none")
+def test_an_emptied_follower_catches_up(new_cluster, backend, tmp_path):
+    suffer(new_cluster(backend), tmp_path, [faults.follower_emptied])
 
 
 def test_crashes(new_cluster, tmp_path):

@@ -15,6 +15,7 @@ from stampede.spec import load_spec
 from stampede.state import State
 
 
+@pytest.mark.rdma
 def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     cluster = new_cluster(backend, "--loss", 1)
     writes = 1500
@@ -27,7 +28,7 @@ def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     assert {each["operations_applied"] for each in straight} == {writes}
     listing = cluster.run("get", "--timeout", 60, "--prefix", "--keys-only", "user").stdout
     assert len(set(listing.split())) == writes
-    if backend != "none":
+    if not backend.endswith("none"):
         assert sum(each["gaps_queried"] + each["entries_requested"] for each in counters) > 0
 
 

@@ -23,6 +23,7 @@ def expected_path(backend):
     return "host-only" if backend == "none" else "sequenced"
 
 
+@pytest.mark.rdma
 def test_put_get_and_del(shared):
     shared.run("put", "colour", "-5 °C; $(no shell) [a,b]")
     assert shared.get("colour").decode() == "-5 °C; $(no shell) [a,b]"
@@ -42,6 +43,7 @@ def test_status(shared, backend):
     assert status["tee"] in shared.run("status").stdout.decode()
 
 
+@pytest.mark.rdma
 def test_the_largest_value_and_a_range_larger_still(shared):
     generator = random.Random(1)
     values = {b"big/\xff": generator.randbytes(MAX_VALUE_BYTES), b"big/a": bytes(200_000)}
