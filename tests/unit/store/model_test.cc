@@ -31,7 +31,26 @@ class Generator {
   kv::Operation next(const StoreUsage& usage) {
     strings_.clear();
     usage_ = usage;
-    return dice_.one_in(40) ? kv::Compact{revision()} : operation(0);
+    switch (dice_.below(40)) {
+      case 0:
+        return kv::Compact{revision()};
+      case 1:
+      case 2:
+      case 3:
+        return kv::LeaseGrant{dice_.below(5), lease()};
+      case 4:
+        return kv::LeaseRevoke{lease()};
+      case 5:
+      case 6:
+        return kv::LeaseRenew{lease()};
+      case 7:
+      case 8:
+      case 9:
+        return kv::Events{key(),           end(2),          revision(),     dice_.below(3),
+                          dice_.one_in(2), dice_.one_in(5), dice_.one_in(5)};
+      default:
+        return operation(0);
+    }
   }
 
  private:
@@ -39,7 +58,13 @@ class Generator {
     const uint32_t kind = dice_.below(depth < 3 ? 12 : 9);
     if (kind < 5) {
       const bool ignore_value = dice_.one_in(10);
-      return kv::Put{key(), ignore_value ? ByteView() : value(), dice_.one_in(3), ignore_value};
+      const bool ignore_lease = dice_.one_in(10);
+      return kv::Put{key(),
+                     ignore_value ? ByteView() : value(),
+                     dice_.one_in(3),
+                     ignore_value,
+                     !ignore_lease && dice_.one_in(3) ? lease() : 0,
+                     ignore_lease};
     }
     if (kind < 8) return range();
     if (kind < 9) return kv::DeleteRange{key(), end(4), dice_.one_in(2)};
@@ -69,6 +94,7 @@ class Generator {
     return range;
   }
 
+  kv::LeaseId lease() { return 1 + dice_.below(3); }
   ByteView key() {
     std::string& key = strings_.emplace_back();
     for (uint32_t i = dice_.below(key_length_) + 1; i > 0; --i) key += "\0ab\xff"[dice_.below(4)];
@@ -97,7 +123,7 @@ StoreSettings random_settings(Dice& dice) {
   if (dice.one_in(4)) settings.resident_bytes = 200 + dice.below(3000);
   if (dice.one_in(2)) settings.page_bytes = 1 + dice.below(100);
   if (dice.one_in(2)) settings.page_keys = 1 + dice.below(6);
-  if (dice.one_in(4)) settings.atomic_keys = 1 + dice.below(20);
+  if (dice.one_in(4)) settings.atomic_keys = 1 + dice.below(10);
   return settings;
 }
 
@@ -124,6 +150,7 @@ class Trial {
   struct Applied {
     Bytes operation;
     Bytes result;
+    uint64_t work;
     StateMachine::Version version_before;
     Reference reference_before;
   };
@@ -139,12 +166,14 @@ class Trial {
   void apply_one() {
     const kv::Operation operation = generator_.next(leader_->usage());
     const Bytes encoded = kv::encode_operation(operation);
-    Applied& applied = log_.emplace_back(Applied{encoded, {}, leader_->version(), reference_});
+    Applied& applied =
+        log_.emplace_back(Applied{encoded, {}, leader_->work(), leader_->version(), reference_});
     if (kv::is_read_only(operation) && dice_.one_in(2)) {
       leader_->query(encoded, applied.result);
     } else {
       leader_->apply(encoded, applied.result);
     }
+    applied.work = leader_->work() - applied.work;
     kv::Pager pager(encoded, applied.result);
     if (follow(*leader_, pager) > 0) ++reached_["pages"];
     const kv::Error error = pager.result().error;
@@ -152,8 +181,7 @@ class Trial {
     // The reference has no limit on work, and loses nothing between pages.
     if (error != kv::Error::kTooMuchWork) {
       const Bytes expected = reference_.apply(operation);
-      Bytes whole;
-      kv::append_result(whole, pager.result());
+      const Bytes whole = with_later_events(operation, pager.result());
       if (error == kv::Error::kResultCompacted) {
         ASSERT_GT(leader_->usage().compacted, applied.reference_before.usage().compacted);
       } else {
@@ -161,6 +189,24 @@ class Trial {
       }
     }
     ASSERT_EQ(encode(leader_->usage()), encode(reference_.usage()));
+  }
+
+  Bytes with_later_events(const kv::Operation& operation, kv::Result result) {
+    Bytes items = result.items.copy();
+    Bytes page;
+    while (std::holds_alternative<kv::Events>(operation) && result.more) {
+      kv::Events next = std::get<kv::Events>(operation);
+      next.revision = result.next_revision;
+      next.index = result.next_index;
+      page = result_of(*leader_, kv::encode_operation(next));
+      EXPECT_TRUE(kv::decode_result(page, result));
+      append(items, result.items);
+      ++reached_["event pages"];
+    }
+    result.items = items;
+    Bytes whole;
+    kv::append_result(whole, result);
+    return whole;
   }
 
   void undo() {
@@ -179,7 +225,9 @@ class Trial {
     const bool all = committed_ == log_.size();
     leader_->commit_to(all ? leader_->version() : log_[committed_].version_before);
     for (; followed_ < committed_; ++followed_) {
+      const uint64_t work = follower_->work();
       ASSERT_EQ(result_of(*follower_, log_[followed_].operation), log_[followed_].result);
+      ASSERT_EQ(follower_->work() - work, log_[followed_].work);
       follower_->commit_to(follower_->version());
     }
     if (all) ASSERT_EQ(follower_->hash(), leader_->hash());
@@ -226,11 +274,13 @@ TEST(StoreModel, AgreesWithTheReferenceAcrossUndoAndSnapshots) {
       ASSERT_NO_FATAL_FAILURE(trial.step()) << "seed " << seed << ", step " << step;
     }
   }
-  for (const char* path : {"pages", "undo", "restore"}) EXPECT_GT(reached[path], seeds) << path;
+  for (const char* path : {"pages", "event pages", "undo", "restore"})
+    EXPECT_GT(reached[path], seeds) << path;
   using kv::Error;
   for (const Error error :
        {Error::kKeyNotFound, Error::kDuplicateKey, Error::kCompacted, Error::kFutureRevision,
-        Error::kNoSpace, Error::kNoKeySpace, Error::kTooMuchWork, Error::kResultCompacted}) {
+        Error::kNoSpace, Error::kNoKeySpace, Error::kTooMuchWork, Error::kResultCompacted,
+        Error::kLeaseNotFound, Error::kLeaseExists, Error::kLeaseFull}) {
     EXPECT_GT(reached[kv::describe(error)], 0) << kv::describe(error);
   }
 }

@@ -56,6 +56,8 @@ void check_duplicates(const Branch& branch) {
 
 Bytes Reference::apply(const kv::Operation& operation) {
   kv::Result result;
+  const kv::Revision revision_before = revision();
+  const auto leases_before = leases_;
   draft_ = {states_.rbegin()->second->map, 0};
   try {
     if (const auto* txn = std::get_if<kv::Txn>(&operation)) {
@@ -64,17 +66,14 @@ Bytes Reference::apply(const kv::Operation& operation) {
       check_preconditions(*txn);
     }
     result = run(operation);
-    if (draft_.history_bytes != 0) {
-      states_[result.revision] = std::make_shared<State>(draft_);
-      const StoreUsage used = usage();
-      const bool no_keys = used.resident_bytes > settings_.resident_bytes;
-      const bool no_space = used.quota_bytes > settings_.quota_bytes;
-      if (no_keys || no_space) states_.erase(result.revision);
-      refuse_if(no_keys, Error::kNoKeySpace);
-      refuse_if(no_space, Error::kNoSpace);
-    }
+    if (draft_.history_bytes != 0) states_[result.revision] = std::make_shared<State>(draft_);
+    refuse_if(usage().resident_bytes > settings_.resident_bytes, Error::kNoKeySpace);
+    refuse_if(usage().quota_bytes > settings_.quota_bytes, Error::kNoSpace);
   } catch (Error error) {
-    result = {error, states_.rbegin()->first};
+    states_.erase(revision_before + 1);
+    leases_ = leases_before;
+    result = {error, revision_before};
+    if (error == Error::kCompacted) result.compacted = compacted_;
   }
   while (usage().history_bytes > settings_.history_bytes &&
          std::max<kv::Revision>(compacted_, 2) < result.revision) {
@@ -92,8 +91,10 @@ StoreUsage Reference::usage() const {
   for (const auto& [key, value] : states_.rbegin()->second->map) {
     ++usage.keys;
     usage.quota_bytes += key.size() + value.bytes.size();
-    usage.resident_bytes += key.size() + 192;
+    usage.resident_bytes += key.size() + 192 + (value.lease != 0 ? 64 : 0);
   }
+  usage.leases = leases_.size();
+  usage.resident_bytes += 256 * leases_.size();
   for (auto state = states_.lower_bound(compacted_); state != states_.end(); ++state) {
     usage.history_bytes += state->second->history_bytes;
   }
@@ -118,7 +119,7 @@ bool Reference::holds(const kv::Txn& txn) const {
     if (items.empty() && by_value) return false;
     if (items.empty()) items.emplace_back();
     for (const auto& [key, value] : items) {
-      const std::array<int64_t, 5> numbers{value.version, value.create, value.mod, 0, 0};
+      const std::array<int64_t, 5> numbers{value.version, value.create, value.mod, 0, value.lease};
       const int64_t order = by_value ? value.bytes.compare(compare.value.text())
                                      : numbers.at(raw(compare.target)) - compare.number;
       const std::array<bool, 4> outcomes{order == 0, order > 0, order < 0, order != 0};
@@ -135,10 +136,14 @@ void Reference::check_preconditions(const kv::Txn& txn) const {
       refuse_if(range->revision > revision(), Error::kFutureRevision);
       refuse_if(range->revision < compacted_, Error::kCompacted);
     }
-    if (const auto* put = std::get_if<kv::Put>(&operation); put && put->ignore_value) {
-      refuse_if(select(draft_.map, put->key, {}).empty(), Error::kKeyNotFound);
-    }
+    if (const auto* put = std::get_if<kv::Put>(&operation)) check_put(*put);
   }
+}
+
+void Reference::check_put(const kv::Put& put) const {
+  refuse_if(put.lease != 0 && leases_.count(put.lease) == 0, Error::kLeaseNotFound);
+  refuse_if((put.ignore_value || put.ignore_lease) && select(draft_.map, put.key, {}).empty(),
+            Error::kKeyNotFound);
 }
 
 kv::Result Reference::run(const kv::Operation& operation) {
@@ -147,31 +152,33 @@ kv::Result Reference::run(const kv::Operation& operation) {
     result = range(*read);
   } else if (const auto* put = std::get_if<kv::Put>(&operation)) {
     const Items before = select(draft_.map, put->key, {});
-    refuse_if(put->ignore_value && before.empty(), Error::kKeyNotFound);
+    check_put(*put);
     if (put->previous) result.items = keep(before);
-    const std::string key(put->key.text());
-    note_change(key, 0);
-    Value& value = draft_.map[key];
+    Value value = before.empty() ? Value{} : before[0].second;
     if (!put->ignore_value) value.bytes = put->value.text();
-    if (value.version++ == 0) value.create = revision();
-    value.mod = revision();
+    if (!put->ignore_lease) value.lease = put->lease;
+    if (value.version++ == 0) value.create = states_.rbegin()->first + 1;
+    write(std::string(put->key.text()), value);
+    refuse_if(put->lease != 0 && keys_of(put->lease).size() > settings_.atomic_keys,
+              Error::kLeaseFull);
   } else if (const auto* erase = std::get_if<kv::DeleteRange>(&operation)) {
     const Items before = select(draft_.map, erase->key, erase->end);
     if (erase->previous) result.items = keep(before);
-    for (const auto& [key, value] : before) {
-      note_change(key, 192 + key.size());
-      result.count += static_cast<int64_t>(draft_.map.erase(key));
-    }
+    for (const auto& item : before) write(item.first, {});
+    result.count = static_cast<int64_t>(before.size());
   } else if (const auto* txn = std::get_if<kv::Txn>(&operation)) {
     result.succeeded = holds(*txn);
     for (const kv::Operation& step : result.succeeded ? txn->success : txn->failure) {
       result.results.push_back(run(step));
     }
+  } else if (const auto* compact = std::get_if<kv::Compact>(&operation)) {
+    refuse_if(compact->revision <= compacted_, Error::kCompacted);
+    refuse_if(compact->revision > revision(), Error::kFutureRevision);
+    compacted_ = compact->revision;
+  } else if (const auto* watch = std::get_if<kv::Events>(&operation)) {
+    result = events(*watch);
   } else {
-    const kv::Revision target = std::get<kv::Compact>(operation).revision;
-    refuse_if(target <= compacted_, Error::kCompacted);
-    refuse_if(target > revision(), Error::kFutureRevision);
-    compacted_ = target;
+    result = run_on_leases(operation);
   }
   result.revision = revision();
   return result;
@@ -221,18 +228,73 @@ kv::Result Reference::range(const kv::Range& range) {
   return result;
 }
 
-void Reference::note_change(const std::string& key, uint64_t extra_bytes) {
-  const auto old = draft_.map.find(key);
-  draft_.history_bytes +=
-      256 + extra_bytes + (old == draft_.map.end() ? 0 : old->second.bytes.size());
+kv::Result Reference::events(const kv::Events& events) {
+  const kv::Revision from = events.revision > 0 ? events.revision : revision() + 1;
+  refuse_if(from < compacted_, Error::kCompacted);
+  kv::SparseWriter writer(kept_.emplace_back());
+  for (auto state = states_.lower_bound(from); state != states_.end(); ++state) {
+    const std::vector<Event>& all = state->second->events;
+    for (size_t i = state->first == from ? events.index : 0; i < all.size(); ++i) {
+      const auto& [key, before, after] = all[i];
+      const bool filtered = after.version == 0 ? events.no_deletes : events.no_puts;
+      if (filtered || select({{key, after}}, events.key, events.end).empty()) continue;
+      const bool previous = events.previous && before.version != 0;
+      writer.put(
+          kv::Event{item_of(key, after), previous ? item_of(key, before) : kv::KeyValue{}, i});
+    }
+  }
+  kv::Result result;
+  result.items = kept_.back();
+  result.compacted = compacted_;
+  result.next_revision = std::max(from, revision() + 1);
+  return result;
+}
+
+kv::Result Reference::run_on_leases(const kv::Operation& operation) {
+  kv::Result result;
+  if (const auto* grant = std::get_if<kv::LeaseGrant>(&operation)) {
+    result.lease = grant->id;
+    result.ttl = std::max<int64_t>(grant->ttl, 2);
+    refuse_if(!leases_.emplace(grant->id, result.ttl).second, Error::kLeaseExists);
+  } else if (const auto* renew = std::get_if<kv::LeaseRenew>(&operation)) {
+    refuse_if(leases_.count(renew->id) == 0, Error::kLeaseNotFound);
+    result.lease = renew->id;
+    result.ttl = leases_.at(renew->id);
+  } else {
+    const kv::LeaseId id = std::get<kv::LeaseRevoke>(operation).id;
+    refuse_if(leases_.erase(id) == 0, Error::kLeaseNotFound);
+    for (const auto& item : keys_of(id)) {
+      write(item.first, {});
+      ++result.count;
+    }
+  }
+  return result;
+}
+
+Reference::Items Reference::keys_of(kv::LeaseId lease) const {
+  Items items;
+  std::copy_if(draft_.map.begin(), draft_.map.end(), std::back_inserter(items),
+               [&](const auto& item) { return item.second.lease == lease; });
+  return items;
+}
+
+void Reference::write(const std::string& key, Value value) {
+  Value& stored = draft_.map[key];
+  draft_.history_bytes += 256 + stored.bytes.size() + (value.version == 0 ? 192 + key.size() : 0);
+  value.mod = revision();
+  draft_.events.push_back({key, stored, value});
+  stored = value;
+  if (value.version == 0) draft_.map.erase(key);
+}
+
+kv::KeyValue Reference::item_of(const std::string& key, const Value& value) {
+  return {ByteView(key), value.create,          value.mod,
+          value.version, ByteView(value.bytes), value.lease};
 }
 
 ByteView Reference::keep(const Items& items) {
   kv::SparseWriter writer(kept_.emplace_back());
-  for (const auto& [key, value] : items) {
-    writer.put(
-        kv::KeyValue{ByteView(key), value.create, value.mod, value.version, ByteView(value.bytes)});
-  }
+  for (const auto& [key, value] : items) writer.put(item_of(key, value));
   return kept_.back();
 }
 

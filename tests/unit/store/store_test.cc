@@ -277,9 +277,13 @@ TEST_F(StoreTest, AStalledReaderStaysExactAndHoldsOneCopyAtMost) {
 }
 
 TEST_F(StoreTest, TheSnapshotFormatIsAsDocumented) {
-  // Put a=1, put b=2, delete a, compact at 3.
-  Bytes stored = encode(uint8_t{1}, StoreUsage{4, 3, 1, 2, 193, 706}, uint64_t{2}, uint64_t{4});
-  append(stored, Bytes{31, 1, 'a', 2, 2, 1, 1, '1', 31, 1, 'b', 3, 3, 1, 1, '2', 5, 1, 'a', 4});
+  // Put a=1, grant lease 9 for 5 seconds, put b=2 with it, delete a, compact at 3.
+  Bytes stored = encode(uint8_t{1}, StoreUsage{4, 3, 1, 2, 513, 706, 1}, uint64_t{2}, uint64_t{4},
+                        uint64_t{2});
+  for (const Bytes& item : {Bytes{44, 1, 5, 9}, Bytes{31, 1, 'a', 2, 2, 1, 1, '1'},
+                            Bytes{63, 1, 'b', 3, 3, 1, 1, '2', 9}, Bytes{5, 1, 'a', 4}}) {
+    append(stored, item);
+  }
   ASSERT_TRUE(open().restore(stored));
   ASSERT_TRUE(store->finish_restore());
   EXPECT_EQ(listing(run(*store, everything())->result()), "b=2 ");
@@ -293,6 +297,51 @@ TEST_F(StoreTest, TheSnapshotFormatIsAsDocumented) {
   }
   stored[0] = 2;
   EXPECT_FALSE(open().restore(stored));
+}
+
+TEST_F(StoreTest, AWatchFromTheCompactionRevisionSeesItsDelete) {
+  put(open(), "a", "1");
+  run(*store, kv::DeleteRange{view("a")});
+  run(*store, kv::Compact{3});
+  store->maintain();
+  std::vector<int64_t> versions;
+  kv::for_each_item<kv::Event>(
+      run(*store, kv::Events{view("a"), {}, 3})->result().items,
+      [&](const kv::Event& event) { versions.push_back(event.current.version); });
+  EXPECT_EQ(versions, std::vector<int64_t>{0});
+  const auto too_old = run(*store, kv::Events{view("a"), {}, 2});
+  EXPECT_EQ(too_old->result().error, Error::kCompacted);
+  EXPECT_EQ(too_old->result().compacted, 3);
+}
+
+TEST_F(StoreTest, TheHashOfARevisionIgnoresPagesAndLaterWrites) {
+  kv::Range range = everything();
+  range.hash_only = true;
+  open();
+  fill(20, 5);
+  const uint64_t hash = run(*store, range)->result().hash;
+  settings.page_keys = 3;
+  open();
+  fill(20, 5);
+  put(*store, key(7), "other");
+  EXPECT_NE(run(*store, range)->result().hash, hash);
+  range.revision = 21;
+  EXPECT_EQ(run(*store, range)->result().hash, hash);
+}
+
+TEST_F(StoreTest, StatusAndWorkFollowTheData) {
+  open();
+  fill(100, 2560);
+  const auto status = run(*store, kv::Status{});
+  EXPECT_EQ(status->result().count, 100);
+  EXPECT_EQ(status->result().used_bytes, store->usage().quota_bytes);
+  EXPECT_EQ(status->result().quota_bytes, settings.quota_bytes);
+
+  const uint64_t before = store->work();
+  run(*store,
+      kv::Txn{
+          {{view(kZero), kv::CompareTarget::kValue, kv::Relation::kGreater, 0, {}, view(kZero)}}});
+  EXPECT_GE(store->work() - before, 100U * 11);
 }
 
 TEST(StoreSettings, ZeroBudgetsAreRefused) {
