@@ -178,7 +178,7 @@ def catch_up(run: Run, setup: str, workload: str, keys: int) -> None:
 @click.option("--clients", type=COUNT, default=256)
 @click.option("--seconds", type=SECONDS, default=20)
 @click.pass_obj
-def verbs(run: Run, setup: str, transport: str, **load: Any) -> None:
+def verbs(run: Run, /, setup: str, transport: str, **load: Any) -> None:
     """Work requests and doorbells for each operation over RDMA."""
     with run.cluster(setup, "--transport", transport) as cluster:
         results = verbs_per_operation(cluster, **load)
