@@ -33,6 +33,11 @@ struct Error {
   uint8_t service_code = 0;  // With kRefused, the service's reason.
 };
 
+// Whether waiting may mend it.
+inline bool may_pass(const Error& error) {
+  return error.cause == Cause::kUnavailable || error.cause == Cause::kOverloaded;
+}
+
 // A value, or the error that stands in its place.
 template <class T>
 class Result {

@@ -5,30 +5,6 @@
 namespace stampede {
 namespace {
 
-Error bad_reply(Access access) {
-  return {Cause::kBadReply, access == Access::kWrite ? Effect::kUndecided : Effect::kNone,
-          "the reply is not one of the key-value store's"};
-}
-
-bool copy_out(const kv::Result& result, KvReply& reply) {
-  reply = {result.revision, {}, result.count, result.more, result.succeeded};
-  reply.resume_key = result.resume_key.text();
-  for (const kv::Result& part : result.results) {
-    if (!copy_out(part, reply.replies.emplace_back())) return false;
-  }
-  return kv::for_each_item(result.items, [&](const kv::KeyValue& item) {
-    reply.entries.push_back({std::string(item.key.text()), std::string(item.value.text()),
-                             item.create_revision, item.mod_revision, item.version});
-  });
-}
-
-Result<KvReply> to_reply(const kv::Result& result, Access access) {
-  if (result.error != kv::Error::kNone) return explain(result.error);
-  KvReply reply;
-  if (!copy_out(result, reply)) return bad_reply(access);
-  return reply;
-}
-
 // One operation, from its request to its last page.
 struct Call {
   Client& client;
@@ -83,6 +59,12 @@ void scan_from(Client& client, const kv::Range& range, KvClient::Callback on_pag
 
 }  // namespace
 
+void KvClient::close() {
+  if (client_.forked()) return;
+  client_.close();
+  watches_.close();
+}
+
 void KvClient::execute(const kv::Operation& operation, Callback done) {
   const Access access = kv::is_read_only(operation) ? Access::kRead : Access::kWrite;
   auto call = std::make_shared<Call>(
@@ -99,9 +81,8 @@ KvClient::Future KvClient::execute(const kv::Operation& operation) {
 }
 
 void KvClient::scan(std::string_view prefix, bool keys_only, Callback on_page) {
-  const Bytes begin = prefix.empty() ? Bytes{0} : ByteView(prefix).copy();
   const Bytes end = kv::prefix_end(ByteView(prefix));
-  kv::Range range{begin, end};
+  kv::Range range{prefix_begin(ByteView(prefix)), end};
   range.keys_only = keys_only;
   scan_from(client_, range, std::move(on_page));
 }
@@ -109,11 +90,6 @@ void KvClient::scan(std::string_view prefix, bool keys_only, Callback on_page) {
 Result<KvReply> KvClient::poll_until(Future future) {
   while (future.wait_for(std::chrono::seconds(0)) != std::future_status::ready) poll(kNever);
   return future.get();
-}
-
-Error explain(kv::Error error) {
-  return {Cause::kRefused, error == kv::Error::kResultCompacted ? Effect::kApplied : Effect::kNone,
-          kv::describe(error), static_cast<uint8_t>(error)};
 }
 
 }  // namespace stampede

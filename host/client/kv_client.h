@@ -6,7 +6,7 @@
 
 #include <future>
 
-#include "host/client/kv_reply.h"
+#include "host/client/watches.h"
 
 namespace stampede {
 
@@ -17,6 +17,10 @@ class KvClient {
 
   explicit KvClient(const ClientOptions& options, Driver driver = Driver::kOwnThread)
       : client_(options, driver) {}
+  ~KvClient() { close(); }
+
+  // Fails the operations and the watches that are still open. Not from a callback.
+  void close();
 
   // An answer of many pages is put together first, all of it from one revision.
   void execute(const kv::Operation& operation, Callback done);
@@ -48,6 +52,24 @@ class KvClient {
     return execute(kv::Compact{revision}, std::move(done)...);
   }
 
+  // A put names the reply's `lease` to tie its key to it.
+  template <class... Done>
+  auto grant(int64_t ttl_seconds, Done... done) {
+    return execute(kv::LeaseGrant{ttl_seconds}, std::move(done)...);
+  }
+  template <class... Done>
+  auto revoke(kv::LeaseId lease, Done... done) {
+    return execute(kv::LeaseRevoke{lease}, std::move(done)...);
+  }
+  // Renews the lease three times in its TTL. Calls `on_end` once and stops, when the lease is gone
+  // or a whole TTL has passed since the last good renewal was sent. Closing stops it too, perhaps
+  // without the call.
+  void keep_alive(kv::LeaseId lease, std::function<void(const Error&)> on_end);
+
+  // Only for the thread that drives the client. Others get there with client().post().
+  Watches& watches() { return watches_; }
+  Client& client() { return client_; }
+
   // Reads every key that starts with `prefix`, in order and from one revision, holding one page in
   // memory at a time. `on_page` is called until it gets an error or a page without `more`.
   void scan(std::string_view prefix, bool keys_only, Callback on_page);
@@ -60,9 +82,7 @@ class KvClient {
 
  private:
   Client client_;
+  Watches watches_{client_};
 };
-
-// What the store's refusal means to the user.
-Error explain(kv::Error error);
 
 }  // namespace stampede

@@ -12,6 +12,7 @@ struct KvEntry {
   kv::Revision create_revision = 0;
   kv::Revision mod_revision = 0;
   int64_t version = 0;
+  kv::LeaseId lease = 0;
 };
 
 struct KvReply {
@@ -22,6 +23,22 @@ struct KvReply {
   bool succeeded = false;        // A transaction's comparisons held.
   std::vector<KvReply> replies;  // One for each operation of the branch that a transaction took.
   std::string resume_key;        // Where a partial delete stopped. Empty if it finished.
+  kv::LeaseId lease = 0;
+  int64_t ttl_seconds = 0;  // As granted.
+  int64_t remaining_seconds = 0;
 };
+
+KvEntry to_entry(const kv::KeyValue& item);
+// Not for the result of an Events read: see watches.h.
+Result<KvReply> to_reply(const kv::Result& result, Access access);
+
+// What the store's refusal means to the user.
+Error explain(kv::Error error);
+Error bad_reply(Access access);
+
+// The `key` that goes with kv::prefix_end(prefix), for no key is empty.
+inline ByteView prefix_begin(ByteView prefix) {
+  return prefix.empty() ? ByteView(std::string_view("\0", 1)) : prefix;
+}
 
 }  // namespace stampede

@@ -1,4 +1,3 @@
-// The library against a running cluster, whose client.json is in $STAMPEDE_CLIENT_CONFIG.
 #include <gtest/gtest.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -6,23 +5,10 @@
 #include <set>
 #include <thread>
 
-#include "host/client/kv_client.h"
+#include "tests/unit/client/live/live.h"
 
 namespace stampede {
 namespace {
-
-ClientOptions live_options() {
-  const char* path = std::getenv("STAMPEDE_CLIENT_CONFIG");
-  ClientOptions options = ClientOptions::load(path != nullptr ? path : "client.json");
-  options.core.timeout_us = 60'000'000;
-  return options;
-}
-
-KvReply must(Result<KvReply> reply) {
-  if (!reply) throw std::runtime_error(reply.error().message);
-  return std::move(*reply);
-}
-KvReply must(KvClient::Future future) { return must(future.get()); }
 
 TEST(Library, ThreadsShareOneClientAndEachWriteRunsOnce) {
   constexpr int kThreads = 4;
