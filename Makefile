@@ -2,7 +2,8 @@
 
 BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ ibverbs-providers iproute2 libbpf-dev \
 	libcli11-dev libelf-dev libgtest-dev libibverbs-dev libnghttp2-dev libprotozero-dev libssl-dev \
-	mininet ninja-build nlohmann-json3-dev openssl pkg-config procps python3-venv
+	mininet ninja-build nlohmann-json3-dev openssl pkg-config procps pybind11-dev python3-dev \
+	python3-venv
 TEST_PACKAGES := binutils bpftool busybox-static clang-format-19 clang-tidy-19 etcd-client gcc \
 	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
 	$(if $(shell command -v go),,golang-go)
@@ -11,7 +12,7 @@ JOBS := $(shell nproc)
 VENV := build/venv/bin
 SANITIZED := build/sanitized
 PROGRAMS := stampede-backup stampede-client stampede-replica stampede-sequencer stampede-wire
-OPTIONAL_PROGRAMS := stampede-enclave-signed\|stampede-gateway\|stampede-verify-sgx
+OPTIONAL_PROGRAMS := stampede-enclave-signed\|stampede_native\|stampede-gateway\|stampede-verify-sgx
 HAVE_BMV2 := $(shell command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc)
 FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \

@@ -4,7 +4,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 
 add_library(stampede_client STATIC
-  client.cc connection.cc kv_client.cc mailbox.cc options.cc seen_file.cc)
+  client.cc connection.cc keep_alive.cc kv_client.cc kv_reply.cc mailbox.cc options.cc
+  seen_file.cc watch/event_page.cc watch/watch_index.cc watch/watches.cc)
 target_link_libraries(stampede_client
   PUBLIC stampede_client_core stampede_any_transport Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
@@ -18,3 +19,5 @@ target_link_libraries(stampede-client
 
 add_executable(stampede-client-example example.cc)
 target_link_libraries(stampede-client-example PRIVATE stampede_client)
+
+add_subdirectory(python)
