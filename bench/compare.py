@@ -17,6 +17,10 @@ class Row:
     workload: str
     clients: int = 1024
     batch: int | None = None
+    keys: int | None = None  # If not the comparison's.
+    loss_percent: int = 0
+    python: bool = False  # Stampede is driven by its asyncio client. etcd's driver stays the same.
+    baseline: str | None = None  # The row that this one varies. etcd does not run such a row.
 
     @property
     def lone(self) -> bool:
@@ -30,6 +34,9 @@ ROWS = {
     "unbatched": Row("write", clients=32, batch=1),
     "lone-read": Row("c", clients=1),
     "lone-write": Row("write", clients=1),
+    "python": Row("b", python=True),
+    "lossy": Row("b", loss_percent=1, baseline="ycsb-b"),
+    "million-keys": Row("b", keys=1_000_000, baseline="ycsb-b"),
 }
 
 
@@ -61,15 +68,20 @@ class Comparison:
                 for row, figures in self._etcd(best) if name == ETCD else self._stampede(name):
                     say(f"round {number}, {name}, {row}: {figures['ops_per_s']:,.0f} ops/s")
                     runs[row].setdefault(name, []).append(figures)
-        return report | {"rows": {row: summarize(ROWS[row], runs[row]) for row in self.rows}}
+        rows = {row: summarize(ROWS[row], runs[row]) for row in self.rows}
+        for row, contenders in rows.items():
+            for name, own in contenders.items():
+                if baseline := rows.get(ROWS[row].baseline or ""):
+                    own["share_of_baseline"] = own["ops_per_s"] / baseline[name]["ops_per_s"]
+        return report | {"rows": rows}
 
     def _swept(self, row: str) -> bool:
-        return self.sweep and not ROWS[row].lone
+        return self.sweep and not ROWS[row].lone and not ROWS[row].baseline
 
     def _options(self, row: str) -> tuple[object, ...]:
         return (
             *("--workload", ROWS[row].workload),
-            *("--keys", self.keys),
+            *("--keys", ROWS[row].keys or self.keys),
             *("--value-size", self.value_size),
         )
 
@@ -80,21 +92,24 @@ class Comparison:
 
     def _etcd(self, best: Mapping[str, Concurrency]) -> Iterator[tuple[str, Figures]]:
         for row in self.rows:
-            with etcd_cluster(self.disk) as cluster:  # New, for it keeps all earlier rows' history.
-                yield row, cluster.bench(best[row], *self._options(row), "--seconds", self.seconds)
+            if not ROWS[row].baseline:
+                options = (*self._options(row), "--seconds", self.seconds)
+                with etcd_cluster(self.disk) as cluster:
+                    yield row, cluster.bench(best[row], *options)
 
     def _stampede(self, setup: str) -> Iterator[tuple[str, Figures]]:
-        with stampede_cluster(self.disk, setup) as cluster:
-            tee = cluster.status()["tee"]
-            for row in self.rows:
-                figures = cluster.bench(
-                    *self._options(row),
-                    *("--seconds", self.seconds),
-                    *("--clients", ROWS[row].clients),
-                    *(("--batch", ROWS[row].batch) if ROWS[row].batch else ()),
-                )
-                del figures["timeline"]
-                yield row, figures | {"tee": tee}
+        for name in self.rows:
+            row = ROWS[name]
+            options = (
+                *self._options(name),
+                *("--seconds", self.seconds),
+                *("--clients", row.clients),
+                *(("--batch", row.batch) if row.batch else ()),
+            )
+            with stampede_cluster(self.disk, setup, "--loss", row.loss_percent) as cluster:
+                figures = cluster.bench_python(*options) if row.python else cluster.bench(*options)
+                figures.pop("timeline", None)
+                yield name, figures | {"tee": cluster.status()["tee"]}
 
 
 def summarize(row: Row, runs: Mapping[str, Sequence[Figures]]) -> Figures:
@@ -133,6 +148,7 @@ def table(report: Figures) -> list[dict[str, object]]:
                     "p99 us": round(own["p99_us"]),
                     "errors": own["errors"],
                     "times etcd": own.get("times_etcd"),
+                    "of baseline": own.get("share_of_baseline"),
                 }
             )
     return lines

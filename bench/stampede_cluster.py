@@ -1,12 +1,15 @@
 """A dev cluster that lasts for one measurement, driven through the `stampede` command."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.running import Figures, Job, run, scratch_directory
+from stampede.dev.namespaces import enter
+from stampede.directory import ClusterDirectory
 from stampede.programs import find_program
 
 SEQUENCERS = {"xdp": "xdp", "host-only": "none", "software": "software", "bmv2": "bmv2"}
@@ -47,13 +50,18 @@ class StampedeCluster:
         with self.start_bench(*options) as job:
             return job.figures()
 
+    def bench_python(self, *options: object) -> Figures:
+        inside = enter(ClusterDirectory(self.directory), "client")
+        driver = Path(__file__).with_name("python_driver.py")
+        return dict(json.loads(run(*inside, sys.executable, driver, self.directory, *options)))
+
 
 @contextmanager
-def stampede_cluster(disk: Path, setup: str) -> Iterator[StampedeCluster]:
+def stampede_cluster(disk: Path, setup: str, *options: object) -> Iterator[StampedeCluster]:
     with scratch_directory(disk) as scratch:
         cluster = StampedeCluster(scratch / "cluster")
         try:
-            cluster.dev("up", *SETUPS[setup])
+            cluster.dev("up", *SETUPS[setup], *options)
             yield cluster
         finally:
             if cluster.directory.exists():

@@ -1,0 +1,99 @@
+"""The closed-loop load of `stampede bench`, from asyncio tasks on the Python client."""
+
+import asyncio
+import itertools
+import json
+import math
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import click
+
+from stampede.client import AsyncClient, ClientError
+from stampede.client.base import native
+
+READ_SHARES = {"a": 0.5, "b": 0.95, "c": 1.0, "write": 0.0}
+WARMUP_SECONDS = 1
+LOAD_WINDOW = 1024
+DRAWS = 1 << 20  # Drawn beforehand and then repeated, so that the run times the client alone.
+
+
+@dataclass
+class Load:
+    client: AsyncClient
+    draws: Iterator[tuple[bytes, bool]]  # A key, and whether to read it.
+    value: bytes
+    start: float
+    end: float
+    latencies: list[float] = field(default_factory=list)
+    ops: int = 0
+    errors: int = 0
+
+    async def work(self) -> None:
+        began = time.monotonic()
+        while began < self.end:
+            key, reads = next(self.draws)
+            try:
+                await (self.client.get(key) if reads else self.client.put(key, self.value))
+            except ClientError:
+                self.errors += 1
+                began = time.monotonic()
+                continue
+            ended = time.monotonic()
+            if ended >= self.start:
+                self.latencies.append(ended - began)
+                self.ops += ended < self.end
+            began = ended
+
+
+async def measure(
+    cluster: str, workload: str, keys: int, value_size: int, clients: int, seconds: float
+) -> Load:
+    names = [b"user%012d" % index for index in range(keys)]
+    value = random.randbytes(value_size)
+    draws = [
+        (
+            names[native().zipfian_key(random.random(), keys)],
+            random.random() < READ_SHARES[workload],
+        )
+        for _ in range(DRAWS)
+    ]
+    async with AsyncClient(cluster) as client:
+        for first in range(0, keys, LOAD_WINDOW):
+            window = names[first : first + LOAD_WINDOW]
+            await asyncio.gather(*(client.put(name, value) for name in window))
+        start = time.monotonic() + WARMUP_SECONDS
+        load = Load(client, itertools.cycle(draws), value, start, start + seconds)
+        await asyncio.gather(*(load.work() for _ in range(clients)))
+    return load
+
+
+@click.command()
+@click.argument("cluster")
+@click.option("--workload", type=click.Choice(list(READ_SHARES)), default="b")
+@click.option("--keys", default=10_000)
+@click.option("--value-size", default=256)
+@click.option("--clients", default=1024)
+@click.option("--seconds", default=10.0)
+def main(
+    cluster: str, workload: str, keys: int, value_size: int, clients: int, seconds: float
+) -> None:
+    load = asyncio.run(measure(cluster, workload, keys, value_size, clients, seconds))
+    latencies = sorted(load.latencies)
+    if not latencies:
+        raise click.ClickException("no operation succeeded")
+    figures = {
+        "workload": workload,
+        "clients": clients,
+        "ops_per_s": load.ops / seconds,
+        "errors": load.errors,
+        "p50_us": round(1e6 * latencies[math.ceil(0.5 * len(latencies)) - 1]),
+        "p99_us": round(1e6 * latencies[math.ceil(0.99 * len(latencies)) - 1]),
+    }
+    click.echo(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
