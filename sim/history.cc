@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "enclave/store/leases.h"
 #include "sim/host_memory.h"
 
 namespace stampede::sim {
@@ -21,6 +22,7 @@ bool says_not_applied(std::optional<Outcome> outcome) {
 uint64_t History::begin(const std::string& who, Operation operation) {
   if (scheduler_.tracing()) scheduler_.note(who, "begins " + operation.label);
   calls_.push_back({std::move(operation), newest_revision_});
+  calls_.back().began_at = scheduler_.now();
   return calls_.size() - 1;
 }
 
@@ -32,6 +34,7 @@ void History::end(const std::string& who, const Completion& completion) {
   Call& call = calls_.at(completion.tag);
   if (call.done()) fail(call, "completed twice");
   call.outcome = completion.outcome;
+  call.ended_at = scheduler_.now();
   call.fast = completion.fast;
   call.result = completion.result.copy();
   call.revision = call.ok() ? revision_of(call.result) : 0;
@@ -73,35 +76,50 @@ Digest History::check(const Ledger& ledger, bool whole) {
   HeapMemory memory;
   const std::unique_ptr<Store> store = make_store(settings_, memory, random);
   Bytes result;
-  const auto check_reads = [&] {
-    const auto [first, last] = reads.equal_range(store->usage().revision);
-    for (auto read = first; read != last; ++read) {
-      result.clear();
-      store->query(read->second->operation.bytes, result);
-      if (result != read->second->result) fail(*read->second, "got a result that never held");
+  // Drops the reads that the store answers alike at this point.
+  const auto explain_reads = [&] {
+    for (auto [read, last] = reads.equal_range(store->usage().revision); read != last;) {
+      Bytes answer;
+      store->query(read->second->operation.bytes, answer);
+      read = answer == read->second->result ? reads.erase(read) : std::next(read);
     }
-    reads.erase(first, last);
   };
 
   std::set<const Call*> applied;
-  check_reads();
-  for (const auto& [operation, is_timeout] : ledger.items()) {
-    const int64_t revision_before = store->usage().revision;
+  std::map<int64_t, const Call*> lease_starts;
+  Micros latest_begin = 0;
+  explain_reads();
+  for (const Ledger::Item& item : ledger.items()) {
+    const StoreUsage before = store->usage();
     result.clear();
-    is_timeout ? store->apply_timeout(operation) : store->apply(operation, result);
+    item.is_timeout ? store->apply_timeout(item.operation) : store->apply(item.operation, result);
     store->commit_to(store->version());
-    if (const auto write = writes.find(ByteView(operation).text()); write != writes.end()) {
-      if (!applied.insert(write->second).second) fail(*write->second, "was applied twice");
-      check_write(*write->second, revision_before, result);
+    explain_reads();
+
+    store::Expiry expiry;
+    if (item.is_timeout && store->usage().leases < before.leases &&
+        decode(item.operation, expiry) && lease_starts.count(expiry.id) != 0) {
+      check_expiry(*lease_starts[expiry.id], item.committed_at);
     }
-    check_reads();
+    const auto write = writes.find(ByteView(item.operation).text());
+    if (item.is_timeout || write == writes.end()) continue;
+    const Call& call = *write->second;
+    if (!applied.insert(&call).second) fail(call, "was applied twice");
+    check_write(call, before.revision, result);
+    if (call.ok() && call.ended_at < latest_begin) {
+      fail(call, "is not linearizable: it was applied after a write that it preceded");
+    }
+    latest_begin = std::max(latest_begin, call.began_at);
+    if (call.operation.starts_lease != 0) lease_starts[call.operation.starts_lease] = &call;
   }
 
   for (const auto& [bytes, call] : writes) {
     const bool due = whole || call->revision < store->usage().revision;
     if (call->ok() && due && applied.count(call) == 0) fail(*call, "was acknowledged, and is lost");
   }
-  if (whole && !reads.empty()) fail(*reads.begin()->second, "saw a revision that is lost");
+  if (!reads.empty() && (whole || reads.begin()->first < store->usage().revision)) {
+    fail(*reads.begin()->second, "got a result that never held");
+  }
   return store->hash();
 }
 
@@ -112,6 +130,13 @@ void History::check_write(const Call& call, int64_t revision_before, ByteView re
     fail(call, "is not linearizable: it was applied before a revision that preceded it");
   }
   if (call.outcome == Outcome::kUndecided) scheduler_.tally.add(Event::undecided_but_applied);
+}
+
+void History::check_expiry(const Call& start, Micros expired_at) {
+  scheduler_.tally.add(Event::leases_expired);
+  if (expired_at < start.began_at + kLeaseUs && !early_expiry_expected) {
+    fail(start, "started a lease that expired early");
+  }
 }
 
 void History::fail(const Call& call, const std::string& why) {

@@ -3,7 +3,7 @@
 // Every result names the store's revision, and the ledger gives the order of the writes, so no
 // search is needed. The history is linearizable if each result is the one that a single store gives
 // at that revision, and no operation saw an older revision than one that had finished before it
-// began.
+// began. Lease operations may leave the revision as it is, so writes are also held to their times.
 #pragma once
 
 #include "sim/ledger.h"
@@ -18,6 +18,8 @@ struct Call {
   bool fast = false;
   Bytes result;
   int64_t revision = 0;
+  Micros began_at = 0;
+  Micros ended_at = kNever;
 
   bool done() const { return outcome.has_value(); }
   bool ok() const { return outcome == Outcome::kOk; }
@@ -47,9 +49,12 @@ class History {
 
   // Clients may report a rollback only once more hosts have lost state than the cluster allows.
   bool rollback_expected = false;
+  // A lease may end early only if the clocks of a whole quorum have run ahead.
+  bool early_expiry_expected = false;
 
  private:
   void check_write(const Call& call, int64_t revision_before, ByteView result);
+  void check_expiry(const Call& start, Micros expired_at);
   void fail(const Call& call, const std::string& why);
 
   Scheduler& scheduler_;

@@ -24,7 +24,7 @@ class CountedSnapshot final : public SnapshotReader {
 
 void Ledger::commit(const std::string& who, uint64_t index, Item item) {
   if (index == items_.size()) {
-    items_.push_back(std::move(item));
+    items_.emplace_back(std::move(item)).committed_at = scheduler_.now();
   } else if (index > items_.size()) {
     scheduler_.unsafe(who + " builds on a snapshot of operations that nobody committed");
   } else if (!(items_[index] == item)) {

@@ -14,6 +14,7 @@ class Ledger {
   struct Item {
     Bytes operation;
     bool is_timeout = false;
+    Micros committed_at = 0;
 
     bool operator==(const Item& other) const {
       return operation == other.operation && is_timeout == other.is_timeout;

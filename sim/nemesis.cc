@@ -37,7 +37,7 @@ Nemesis::Nemesis(World& world, Workload& workload)
     later(rng_.below(4 * world_.plan.latency_us), [this] { strike(); });
   };
   // A megabyte is costly, so this is rare, and only where packets are large.
-  if (world.plan.cluster.packet_bytes == kMaxPacketBytes && rng_.one_in(10)) {
+  if (world.plan.cluster.packet_bytes == kMaxPacketBytes && rng_.one_in(5)) {
     later(duration(), [this] { workload_.overflow_reply(); });
   }
   archive_disk();

@@ -52,12 +52,14 @@ void Node::set_clock_rate(uint64_t rate) {
   clock_base_ = clock();
   clock_since_ = scheduler_.now();
   clock_rate_ = rate;
+  clock_ran_ahead_ = clock_ran_ahead_ || rate > 1;
   wake();
 }
 
 void Node::jump_clock(int64_t micros) {
   note("clock jumps by " + std::to_string(micros) + " us");
   clock_base_ += micros;
+  clock_ran_ahead_ = clock_ran_ahead_ || micros > 0;
   wake();
 }
 

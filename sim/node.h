@@ -34,6 +34,7 @@ class Node : public Network {
   // Its clock gains `rate` microseconds for each real one: 0 freezes it.
   void set_clock_rate(uint64_t rate);
   void jump_clock(int64_t micros);
+  bool clock_ran_ahead() const { return clock_ran_ahead_; }
 
  protected:
   virtual void receive(ByteView packet, Micros now) = 0;
@@ -60,6 +61,7 @@ class Node : public Network {
   Micros clock_base_;
   Micros clock_since_;
   uint64_t clock_rate_ = 1;
+  bool clock_ran_ahead_ = false;
 };
 
 }  // namespace stampede::sim

@@ -10,9 +10,9 @@ kv::Range all_keys() {
   return {ByteView(kPlaintextMark), ByteView(kEnd)};
 }
 
-Operation make(const kv::Operation& operation, std::string label) {
+Operation make(const kv::Operation& operation, std::string label, int64_t starts_lease = 0) {
   return {kv::is_read_only(operation) ? Access::kRead : Access::kWrite,
-          kv::encode_operation(operation), std::move(label)};
+          kv::encode_operation(operation), std::move(label), starts_lease};
 }
 
 std::string write_label(const char* verb, unsigned key, uint64_t serial) {
@@ -69,6 +69,31 @@ Operation put_if_newer(unsigned key, uint64_t serial, int64_t revision) {
               write_label("compare and put", key, serial));
 }
 
+Operation grant_lease(int64_t lease) {
+  return make(kv::LeaseGrant{kLeaseUs / 1'000'000, lease}, "grant lease " + std::to_string(lease),
+              lease);
+}
+
+Operation renew_lease(int64_t lease) {
+  return make(kv::LeaseRenew{lease}, "renew lease " + std::to_string(lease), lease);
+}
+
+Operation revoke_lease(int64_t lease) {
+  return make(kv::LeaseRevoke{lease}, "revoke lease " + std::to_string(lease));
+}
+
+Operation put_leased(unsigned key, uint64_t serial, int64_t lease) {
+  return make(kv::Put{ByteView(key_name(key)), ByteView(value_text(serial)), false, false, lease},
+              write_label("put leased", key, serial));
+}
+
+Operation list_leases() { return make(kv::LeaseList{}, "list leases"); }
+
+Operation events_from(int64_t revision) {
+  return make(kv::Events{all_keys().key, all_keys().end, revision, 0, revision % 2 == 0},
+              "events from " + std::to_string(revision));
+}
+
 int64_t revision_of(ByteView result) {
   kv::Result decoded;
   return kv::decode_result(result, decoded) ? decoded.revision : 0;
@@ -81,6 +106,16 @@ std::string value_of(ByteView result) {
     kv::for_each_item(decoded.items, [&](const kv::KeyValue& item) { value = item.value.text(); });
   }
   return value;
+}
+
+std::vector<int64_t> leases_of(ByteView result) {
+  kv::Result decoded;
+  std::vector<int64_t> leases;
+  if (kv::decode_result(result, decoded)) {
+    kv::for_each_item(decoded.items,
+                      [&](const kv::KeyValue& item) { leases.push_back(item.lease); });
+  }
+  return leases;
 }
 
 }  // namespace stampede::sim

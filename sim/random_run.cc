@@ -62,6 +62,8 @@ void play(World& world) {
   } else {
     workload.stop();
     if (world.scheduler.rng.one_in(2)) recover_short_handed(world);
+    world.heal();
+    workload.await_lease_expiry();
     world.finish();
   }
 }

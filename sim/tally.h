@@ -23,6 +23,7 @@ namespace stampede::sim {
   X(client_restarts) X(bursts) X(large_requests) X(large_replies) X(malformed_requests) \
   X(oversized_requests) X(reused_numbers) X(false_read_claims) X(complaint_floods) \
   X(fast_commits) X(slow_commits) X(told_not_applied) X(told_undecided) X(undecided_but_applied) \
+  X(leases_expired) X(event_pages) \
   /* Clusters. */ \
   X(three_replicas) X(five_replicas) X(other_sizes) X(memory_clusters) X(early_ack_clusters) \
   X(host_only_clusters) X(memory_clusters_lost) X(short_handed_recoveries)

@@ -1,5 +1,7 @@
 #include "sim/workload.h"
 
+#include <utility>
+
 namespace stampede::sim {
 namespace {
 
@@ -13,7 +15,8 @@ Workload::Workload(World& world)
       keys_(static_cast<unsigned>(rng_.spread(1, 16))),
       mean_pause_us_(rng_.spread(6 * kMillisecond, 60 * kMillisecond)),
       read_share_(rng_.pick({0.1, 0.4, 0.8})),
-      large_share_(rng_.pick({0.0, 0.03, 0.15})) {
+      large_share_(rng_.pick({0.0, 0.03, 0.15})),
+      lease_share_(rng_.one_in(5) ? 0.3 : 0) {
   for (uint64_t count = rng_.between(1, 4); count > 0; --count) {
     ClientConfig config = world.new_client_config();
     config.timeout_us = rng_.pick<Micros>({100, 300, 5000}) * kMillisecond;
@@ -70,8 +73,14 @@ void Workload::restart_client() {
 
 Operation Workload::next_operation() {
   const auto key = static_cast<unsigned>(rng_.below(keys_));
-  if (rng_.chance(read_share_)) return rng_.one_in(4) ? get_all() : get(key);
   History& history = world_.history;
+  if (rng_.chance(lease_share_)) return next_lease_operation(key);
+  if (rng_.chance(read_share_)) {
+    if (!rng_.one_in(6)) return rng_.one_in(4) ? get_all() : get(key);
+    world_.scheduler.tally.add(Event::event_pages);
+    const auto back = static_cast<int64_t>(rng_.below(4));
+    return events_from(std::max<int64_t>(history.newest_revision() - back, 1));
+  }
   const uint64_t serial = history.new_serial();
   if (rng_.chance(large_share_)) {
     const size_t packet_bytes = std::min<size_t>(world_.plan.cluster.packet_bytes, 3000);
@@ -80,6 +89,39 @@ Operation Workload::next_operation() {
   if (rng_.one_in(8)) return erase(key, serial);
   if (rng_.one_in(5)) return put_if_newer(key, serial, history.newest_revision() - keys_);
   return put(key, serial, rng_.below(64));
+}
+
+Operation Workload::next_lease_operation(unsigned key) {
+  const uint64_t serial = world_.history.new_serial();
+  if (leases_.empty() || rng_.one_in(4)) {
+    // Far from any id that the store picks, or that a rogue's few random bytes name.
+    return grant_lease(leases_.emplace_back(Lease{static_cast<int64_t>(scramble(serial) >> 1)}).id);
+  }
+  Lease& lease = rng_.any_of(leases_);
+  if (rng_.one_in(3) && !std::exchange(lease.renewed, true)) return renew_lease(lease.id);
+  if (rng_.one_in(8) && !std::exchange(lease.revoked, true)) return revoke_lease(lease.id);
+  return rng_.one_in(5) ? list_leases() : put_leased(key, serial, lease.id);
+}
+
+void Workload::await_lease_expiry() {
+  if (leases_.empty()) return;
+  world_.scheduler.run_for(kLeaseUs);
+  const auto is_ours = [this](int64_t id) {
+    return std::any_of(leases_.begin(), leases_.end(),
+                       [=](const Lease& lease) { return lease.id == id; });
+  };
+  const Call* call = nullptr;
+  world_.await("every lease to expire", [&] {
+    if (call != nullptr && call->ok()) {
+      const std::vector<int64_t> left = leases_of(call->result);
+      if (std::none_of(left.begin(), left.end(), is_ours)) return true;
+    }
+    if (call == nullptr ||
+        (call->done() && world_.scheduler.now() > call->ended_at + kLeaseUs / 8)) {
+      call = &any_client().submit(list_leases());
+    }
+    return false;
+  });
 }
 
 }  // namespace stampede::sim

@@ -18,11 +18,14 @@ class Workload {
   // Writes a large value, and asks for it so often in one packet that no single reply holds it all.
   void overflow_reply();
   void restart_client();
+  // Once the cluster is healed and the workload stopped, no lease may last.
+  void await_lease_expiry();
   Client& any_client() { return *rng_.any_of(clients_); }
 
  private:
   void tick();
   Operation next_operation();
+  Operation next_lease_operation(unsigned key);
 
   World& world_;
   Rng& rng_;
@@ -31,7 +34,15 @@ class Workload {
   Micros mean_pause_us_;
   double read_share_;
   double large_share_;
+  double lease_share_;
   bool stopped_ = false;
+
+  struct Lease {
+    int64_t id;
+    bool renewed = false;
+    bool revoked = false;
+  };
+  std::vector<Lease> leases_;
 };
 
 }  // namespace stampede::sim

@@ -179,15 +179,24 @@ void World::finish() {
   await_progress();
   await_sequenced_path();
   await_convergence();
-  const Digest expected = history.check(auditors.ledger, true);
+  const Digest expected = check_history(true);
   for (const Host& host : hosts) {
     if (host->store_hash() != expected) scheduler.unsafe(host->name() + " ends in a wrong state");
   }
   scheduler.throw_if_failed();
 }
 
+Digest World::check_history(bool whole) {
+  const size_t hasty = std::count_if(hosts.begin(), hosts.end(), [](const Host& host) {
+    return std::any_of(host.enclaves().begin(), host.enclaves().end(),
+                       std::mem_fn(&Node::clock_ran_ahead));
+  });
+  history.early_expiry_expected = hasty >= hosts.size() - plan.cluster.max_crashed;
+  return history.check(auditors.ledger, whole);
+}
+
 void World::check_history_so_far() {
-  history.check(auditors.ledger, false);
+  check_history(false);
   scheduler.throw_if_failed();
 }
 

@@ -62,6 +62,7 @@ class World {
 
  private:
   void poll();
+  Digest check_history(bool whole);
   [[noreturn]] void stuck(const char* what);
 
   uint32_t client_ids_ = 0;

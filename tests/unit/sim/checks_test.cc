@@ -103,6 +103,17 @@ TEST_F(HistoryCheck, CatchesAFalseNotApplied) {
   EXPECT_FAILS_WITH(checked(), "told otherwise");
 }
 
+TEST_F(HistoryCheck, CatchesALeaseThatExpiresEarly) {
+  run(begin(grant_lease(5)));
+  std::vector<Bytes> due;
+  store_->set_time(0);
+  store_->set_time(kLeaseUs);
+  store_->due_timeouts(1, due);
+  scheduler_.run_for(kLeaseUs - 1);
+  ledger_.commit("replica", 1, {due.at(0), true});
+  EXPECT_FAILS_WITH(checked(), "expired early");
+}
+
 LogPoint point(uint64_t slot, uint8_t digest) { return {{}, Slot{slot}, {digest}}; }
 
 TEST(CommitCheck, LetsOnlyAReadsSlotBeTakenAgainAndOnlyAfterARestart) {

@@ -80,6 +80,27 @@ TEST(Scenario, FastCommitOutlivesALeaderThatNeverSyncedIt) {
   stage.finish();
 }
 
+TEST(Scenario, LeaseOutlastsARacingLeaderAndExpiresUnderTheNext) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  const auto key_exists = [&] {
+    const Call& read = stage.reader.get(kKey);
+    EXPECT_TRUE(stage.succeeds(read));
+    return !value_of(read.result).empty();
+  };
+  ASSERT_TRUE(stage.succeeds(stage.writer.submit(grant_lease(5))));
+  ASSERT_TRUE(stage.succeeds(stage.writer.submit(put_leased(kKey, stage.history.new_serial(), 5))));
+  leader->jump_clock(10 * kLeaseUs);
+  stage.scheduler.run_for(kLeaseUs / 2);
+  EXPECT_TRUE(key_exists());
+
+  leader.kill();
+  EXPECT_TRUE(key_exists());
+  stage.scheduler.run_for(kLeaseUs / 2);
+  EXPECT_FALSE(key_exists());
+  stage.finish();
+}
+
 TEST(Scenario, ClusterGoesIdleAndKeepsItsLeader) {
   Stage stage;
   const ViewNumber view = stage.leader()->view();
