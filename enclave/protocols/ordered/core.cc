@@ -77,6 +77,7 @@ void Core::install(const View& next, StartingLog starting) {
   if (starting.snapshot) {
     snapshot_mark = starting.snapshot->header().last_write;
     service = starting.snapshot->service();
+    service->machine().set_time(now());
     log.reset(starting.keep, *snapshot_mark);
     commit = starting.keep.slot;
   } else {
