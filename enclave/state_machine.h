@@ -36,6 +36,9 @@ class StateMachine {
   // Runs any operation and appends its result.
   virtual void apply(ByteView operation, Bytes& result) = 0;
 
+  // These operations come next. A hint: it lets their cache misses overlap, and changes nothing.
+  virtual void expect(const std::vector<ByteView>& /*operations*/) {}
+
   // A running total of the work of query() and apply(), in units of about one key visited. What an
   // apply() adds is the same on every replica. Requests and steps end when they have done enough.
   virtual uint64_t work() const { return 0; }

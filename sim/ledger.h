@@ -49,6 +49,7 @@ class AuditedStore final : public StateMachine {
   }
   bool is_due(ByteView timeout) override { return store_->is_due(timeout); }
   void apply_timeout(ByteView timeout) override;
+  void expect(const std::vector<ByteView>& operations) override { store_->expect(operations); }
   Version version() const override { return Version{committed_ + open_.size()}; }
   void undo_to(Version version) override;
   void commit_to(Version version) override;

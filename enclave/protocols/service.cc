@@ -7,10 +7,14 @@ namespace stampede {
 template <class Run>
 Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run) {
   results_.clear();
+  operations_.clear();
   Reader read(operations);
-  ByteView operation;
+  for (ByteView operation; read.remaining() > 0 && read(operation);)
+    operations_.push_back(operation);
+  if (operations_.size() > 1) machine_->expect(operations_);
   const uint64_t work_before = machine_->work();
-  while (read.remaining() > 0 && read(operation) && machine_->fault() == nullptr) {
+  for (const ByteView operation : operations_) {
+    if (machine_->fault() != nullptr) break;
     if (results_.size() >= budget_bytes || machine_->work() - work_before >= kWorkBudget) {
       counters_.add(Counter::operations_deferred);
       continue;

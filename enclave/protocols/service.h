@@ -53,6 +53,7 @@ class Service {
   Slot executed_{};
   uint64_t result_bytes_ = 0;
   std::deque<Before> open_;
+  std::vector<ByteView> operations_;
   Bytes results_;  // Scratch space, so that each answer is allocated once, at its own size.
 };
 

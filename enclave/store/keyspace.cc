@@ -20,6 +20,28 @@ Keyspace::~Keyspace() {
   });
 }
 
+// Each pass needs what the one before has fetched.
+void Keyspace::prefetch(std::vector<Lookup>& lookups) {
+  for (Lookup& lookup : lookups) {
+    lookup.hash = points_.hash(lookup.key);
+    points_.prefetch(lookup.hash);
+  }
+  for (Lookup& lookup : lookups) {
+    lookup.entry = points_.guess(lookup.hash);
+    if (lookup.entry == nullptr) continue;
+    __builtin_prefetch(lookup.entry);
+    __builtin_prefetch(lookup.entry + 1);  // Its key.
+  }
+  for (const Lookup& lookup : lookups) {
+    if (lookup.entry == nullptr) continue;
+    const Record& record = lookup.entry->newest;
+    vault_.prefetch(record.value, lookup.reads);
+    if (!lookup.reads && record.change >= first_kept_) {
+      __builtin_prefetch(&change(record.change).next, 1);
+    }
+  }
+}
+
 const Record* Keyspace::record_at(const Entry& entry, ChangeNumber pin, int64_t& steps) const {
   const Record* record = &entry.newest;
   for (; record->change >= pin; --steps) {

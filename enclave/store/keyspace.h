@@ -71,6 +71,15 @@ class Keyspace {
 
   Entry* find(ByteView key) const { return points_.find(key, points_.hash(key)); }
 
+  // Brings into the cache what reading or replacing these keys will touch.
+  struct Lookup {
+    ByteView key;
+    bool reads = false;
+    uint32_t hash = 0;
+    const Entry* entry = nullptr;
+  };
+  void prefetch(std::vector<Lookup>& lookups);
+
   // Calls visit(Entry&) for each key of an operation's range that exists or has a change in the
   // history, until it returns false. Every replica visits the same keys.
   template <class Visit>

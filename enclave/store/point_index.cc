@@ -7,14 +7,23 @@ constexpr size_t kMinCells = 4;
 
 }  // namespace
 
-Entry* PointIndex::find(ByteView key, uint32_t hash) const {
+template <class Matches>
+Entry* PointIndex::probe(uint32_t hash, const Matches& matches) const {
   const Table& table = tables_[table_of(hash)];
   if (table.used == 0) return nullptr;
   const size_t mask = table.cells.size() - 1;
   for (size_t i = hash & mask;; i = (i + 1) & mask) {
     const Cell cell = table.cells[i];
-    if (cell.entry == nullptr || (cell.hash == hash && cell.entry->key() == key)) return cell.entry;
+    if (cell.entry == nullptr || (cell.hash == hash && matches(*cell.entry))) return cell.entry;
   }
+}
+
+Entry* PointIndex::guess(uint32_t hash) const {
+  return probe(hash, [](const Entry& /*entry*/) { return true; });
+}
+
+Entry* PointIndex::find(ByteView key, uint32_t hash) const {
+  return probe(hash, [key](const Entry& entry) { return entry.key() == key; });
 }
 
 void PointIndex::insert(Entry* entry) {

@@ -18,6 +18,8 @@ class PointIndex {
     const std::vector<Cell>& cells = tables_[table_of(hash)].cells;
     if (!cells.empty()) __builtin_prefetch(&cells[hash & (cells.size() - 1)]);
   }
+  // The entry that find() will most likely give, found without touching it.
+  Entry* guess(uint32_t hash) const;
   Entry* find(ByteView key, uint32_t hash) const;
   void insert(Entry* entry);
   void erase(const Entry* entry);
@@ -37,6 +39,8 @@ class PointIndex {
     void resize(size_t size);
   };
 
+  template <class Matches>
+  Entry* probe(uint32_t hash, const Matches& matches) const;
   static size_t table_of(uint32_t hash) { return hash >> (32 - kTableBits); }
 
   const SipKey hash_key_;

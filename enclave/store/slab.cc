@@ -28,7 +28,11 @@ bool Slab::allocate(SlotId& owner) {
     owner = holes_.back();
     holes_.pop_back();
     set_owner(owner);
-    if (!holes_.empty()) prefetch(holes_.back());
+    // A hole has long left the cache, and the next value will be written to it.
+    if (!holes_.empty()) {
+      prefetch_owner(holes_.back());
+      prefetch_bytes(holes_.back());
+    }
   }
   used_bytes_ += slot_bytes_;
   return true;
@@ -41,11 +45,9 @@ void Slab::release(SlotId slot) {
   if ((holes_.size() - 1) * slot_bytes_ > allowed) fill_holes();
 }
 
-// A hole has long left the cache, and the next value will be written to it.
-void Slab::prefetch(SlotId slot) {
-  __builtin_prefetch(&owner_of(slot), 1);
+void Slab::prefetch_bytes(SlotId slot) const {
   const size_t bytes = std::min(slot_bytes_, 8 * kCacheLineBytes);
-  for (size_t i = 0; i < bytes; i += kCacheLineBytes) __builtin_prefetch(address(slot) + i, 1);
+  for (size_t i = 0; i < bytes; i += kCacheLineBytes) __builtin_prefetch(address(slot) + i);
 }
 
 Slab::SlotId Slab::last_slot() const {

@@ -31,6 +31,10 @@ class Slab {
   // May move other slots.
   void release(SlotId slot);
 
+  // Start the cache misses of using a slot's bytes, and of set_owner().
+  void prefetch_bytes(SlotId slot) const;
+  void prefetch_owner(SlotId slot) { __builtin_prefetch(&owner_of(slot), 1); }
+
   uint8_t* address(SlotId slot) const {
     return regions_[slot >> kPositionBits].base + (slot & kPositionMask) * slot_bytes_;
   }
@@ -49,7 +53,6 @@ class Slab {
   SlotId*& owner_of(SlotId slot) {
     return regions_[slot >> kPositionBits].owners[slot & kPositionMask];
   }
-  void prefetch(SlotId slot);
   SlotId last_slot() const;
   bool add_region();
   void drop_last_slot();

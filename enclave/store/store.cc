@@ -43,6 +43,18 @@ class KeyValueStore final : public Store {
     collect(std::min(2 * added, kCollectAtMostBytes));
   }
 
+  void expect(const std::vector<ByteView>& operations) override {
+    lookups_.clear();
+    for (const ByteView encoded : operations) {
+      kv::Operation operation;
+      if (kv::decode_operation(encoded, operation) != kv::Error::kNone) continue;
+      if (const auto* put = std::get_if<kv::Put>(&operation)) lookups_.push_back({put->key, false});
+      const auto* range = std::get_if<kv::Range>(&operation);
+      if (range != nullptr && range->end.empty()) lookups_.push_back({range->key, true});
+    }
+    if (fault() == nullptr) keyspace_.prefetch(lookups_);
+  }
+
   uint64_t work() const override { return work_; }
 
   Version version() const override { return Version{committed_ + undo_.size()}; }
@@ -157,6 +169,7 @@ class KeyValueStore final : public Store {
   Keyspace keyspace_;
   Executor executor_{settings_, keyspace_};
   Restorer restorer_{keyspace_};
+  std::vector<Keyspace::Lookup> lookups_;
   uint64_t work_ = 0;
   uint64_t committed_ = 0;
   std::deque<Totals> undo_;  // The state before each version that is not committed.

@@ -55,6 +55,12 @@ void Vault::moved(SealedValue& value) {
   if (value.size != 0) slab_for(value.size).set_owner(value.slot);
 }
 
+void Vault::prefetch(const SealedValue& value, bool to_open) {
+  if (value.size == 0) return;
+  Slab& slab = slab_for(value.size);
+  to_open ? slab.prefetch_bytes(value.slot) : slab.prefetch_owner(value.slot);
+}
+
 void Vault::release(const SealedValue& value) {
   if (value.size != 0) slab_for(value.size).release(value.slot);
 }

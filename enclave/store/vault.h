@@ -26,6 +26,8 @@ class Vault {
   // The plain text, valid until the next open(). Empty after a fault.
   ByteView open(const SealedValue& value);
   void moved(SealedValue& value);
+  // Starts the cache misses of open(), or else of moved().
+  void prefetch(const SealedValue& value, bool to_open);
   void release(const SealedValue& value);
 
   const char* fault() const { return fault_; }
