@@ -61,8 +61,11 @@ class StateMachine {
   static constexpr size_t kMaxTimeoutBytes = 64;
   // Called before anything else in each step.
   virtual void set_time(Micros /*now*/) {}
-  // Adds up to `limit` timeouts that are due, the oldest first. If none is, says when one will be.
-  virtual Micros due_timeouts(size_t /*limit*/, std::vector<Bytes>& /*due*/) { return kNever; }
+  // Adds up to `limit` timeouts that are due, from the oldest but `skip`. If none is due at all,
+  // says when one will be.
+  virtual Micros due_timeouts(size_t /*skip*/, size_t /*limit*/, std::vector<Bytes>& /*due*/) {
+    return kNever;
+  }
   virtual bool is_due(ByteView /*timeout*/) { return false; }
   // Like apply(), but no client can cause it. It may come late, or twice, and then does nothing.
   virtual void apply_timeout(ByteView /*timeout*/) {}

@@ -44,8 +44,8 @@ class AuditedStore final : public StateMachine {
   void apply(ByteView operation, Bytes& result) override;
   uint64_t work() const override { return store_->work(); }
   void set_time(Micros now) override { store_->set_time(now); }
-  Micros due_timeouts(size_t limit, std::vector<Bytes>& due) override {
-    return store_->due_timeouts(limit, due);
+  Micros due_timeouts(size_t skip, size_t limit, std::vector<Bytes>& due) override {
+    return store_->due_timeouts(skip, limit, due);
   }
   bool is_due(ByteView timeout) override { return store_->is_due(timeout); }
   void apply_timeout(ByteView timeout) override;

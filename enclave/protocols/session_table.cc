@@ -128,24 +128,29 @@ bool SessionTable::take_upload(const Caller& caller, const UploadRun& run, Bytes
   return true;
 }
 
-std::optional<Caller> SessionTable::victim(const Caller& spared) const {
+std::optional<Caller> SessionTable::victim(const Caller& writer) const {
   const bool too_many = sessions_.size() > cluster_.max_sessions;
-  if (!too_many && bytes_ <= cluster_.max_session_bytes) return std::nullopt;
+  if (sessions_.size() == 1 || (!too_many && bytes_ <= cluster_.max_session_bytes))
+    return std::nullopt;
   std::optional<Caller> oldest;
-  uint64_t largest = 0;
+  std::pair<uint64_t, uint64_t> worst;
   for (const auto& [client, share] : shares_) {
-    const uint64_t size = too_many ? share.by_last_use.size() : share.bytes;
-    const Caller& first = share.by_last_use.begin()->second;
-    if (size <= largest || first == spared) continue;
-    largest = size;
-    oldest = first;
+    const auto& [last_used, caller] = *share.by_last_use.begin();
+    const std::pair<uint64_t, uint64_t> rank{too_many ? share.by_last_use.size() : share.bytes,
+                                             ~raw(last_used)};
+    // The writer pays for answers that it hoards. An upload is bounded, and must be able to finish.
+    const bool exempt = caller == writer && (too_many || sessions_.at(caller).piece_bytes >=
+                                                             sessions_.at(caller).answer_bytes);
+    if (rank <= worst || exempt) continue;
+    worst = rank;
+    oldest = caller;
   }
   return oldest;
 }
 
-size_t SessionTable::evict(const Caller& spared) {
+size_t SessionTable::evict(const Caller& writer) {
   size_t evicted = 0;
-  while (const auto chosen = victim(spared)) {
+  while (const auto chosen = victim(writer)) {
     const Caller& caller = *chosen;
     Session session = sessions_.at(caller);
     undo_.emplace_back(EvictionChange{caller.client, evicted_through(caller.client)});

@@ -35,10 +35,10 @@ class SessionTable {
   bool keep(const Record& record, Kept kept);
   // Joins and drops the pieces of an upload. False if one is missing.
   bool take_upload(const Caller& caller, const UploadRun& run, Bytes& operation);
-  // Forgets callers other than `spared`, down to the bounds, and says how many. The client that
-  // holds the largest share loses its least recent process, so one client cannot push out
+  // After a request of `writer`: forgets callers down to the bounds, and says how many. The client
+  // that holds the largest share loses its least recent process, so one client cannot push out
   // another's.
-  size_t evict(const Caller& spared);
+  size_t evict(const Caller& writer);
 
   enum class Version : uint64_t {};
   Version version() const { return Version{committed_ + undo_.size()}; }
@@ -78,7 +78,7 @@ class SessionTable {
   static uint64_t& account(Session& session, const Kept& kept);
   static uint64_t cost(const Change& change);
   Slot evicted_through(ClientId client) const;
-  std::optional<Caller> victim(const Caller& spared) const;
+  std::optional<Caller> victim(const Caller& writer) const;
   std::optional<Session> exchange(const Caller& caller, const std::optional<Session>& session);
   void set_session(const Caller& caller, const std::optional<Session>& session);
   void drop_kept(const Caller& caller, Session& session, RequestNumber from, RequestNumber to);

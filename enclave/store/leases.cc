@@ -48,11 +48,12 @@ int64_t Leases::seconds_left(const Lease& lease) const {
   return is_due(lease) ? 0 : static_cast<int64_t>((lease.deadline - elapsed_) / kSecond);
 }
 
-Micros Leases::due(size_t limit, std::vector<Bytes>& expiries) const {
+Micros Leases::due(size_t skip, size_t limit, std::vector<Bytes>& expiries) const {
   if (!origin_ || deadlines_.empty()) return kNever;
+  size_t passed = 0;
   for (const auto& [deadline, id] : deadlines_) {
-    if (deadline > elapsed_ || limit-- == 0) break;
-    expiries.push_back(encode(Expiry{id, find(id)->renewal}));
+    if (deadline > elapsed_ || passed == skip + limit) break;
+    if (passed++ >= skip) expiries.push_back(encode(Expiry{id, find(id)->renewal}));
   }
   return *origin_ + deadlines_.begin()->first;
 }

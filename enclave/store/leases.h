@@ -47,7 +47,7 @@ class Leases {
   bool is_due(const Lease& lease) const { return lease.deadline <= elapsed_; }
   int64_t seconds_left(const Lease& lease) const;
   // As StateMachine::due_timeouts().
-  Micros due(size_t limit, std::vector<Bytes>& expiries) const;
+  Micros due(size_t skip, size_t limit, std::vector<Bytes>& expiries) const;
 
  private:
   struct Undo {

@@ -87,8 +87,8 @@ class KeyValueStore final : public Store {
 
   void set_time(Micros now) override { keyspace_.leases().set_time(now); }
 
-  Micros due_timeouts(size_t limit, std::vector<Bytes>& due) override {
-    return keyspace_.leases().due(limit, due);
+  Micros due_timeouts(size_t skip, size_t limit, std::vector<Bytes>& due) override {
+    return keyspace_.leases().due(skip, limit, due);
   }
 
   bool is_due(ByteView timeout) override {

@@ -20,7 +20,9 @@ TimeoutVote vote_on_timeouts(Core& core, const TimeoutQuery& query) {
 }
 
 void Timeouts::on_vote(MemberIndex from, const TimeoutVote& vote) {
-  if (vote.round == query_.round) votes_[from] |= vote.due;
+  if (vote.round != query_.round) return;
+  votes_[from] |= vote.due;
+  answered_ |= bit(from);
 }
 
 void Timeouts::ask() {
@@ -35,6 +37,7 @@ void Timeouts::ask() {
   if (due_ != query_.timeouts) {
     query_ = {core_.view.number, query_.round + 1, due_};
     votes_ = {};
+    answered_ = 0;
     votes_[core_.index] = UINT64_MAX;
   }
   core_.send_to_each(core_.others(), query_);
@@ -47,13 +50,21 @@ void Timeouts::set_timer() {
   StateMachine& machine = core_.service->machine();
   if (core_.service->executed() < core_.log.end() || machine.fault() != nullptr) return;
   due_.clear();
-  const Micros next = machine.due_timeouts(1, due_);
-  if (due_.empty()) return core_.clock.wake_at(next);
-  const bool asked = !query_.timeouts.empty() && query_.timeouts.front() == due_.front();
+  const Micros next = machine.due_timeouts(0, 1, due_);
+  if (due_.empty()) {
+    skip_ = 0;
+    collecting_ = false;
+    return core_.clock.wake_at(next);
+  }
   const Micros again = std::max(core_.tuning.heartbeat_us, core_.timing.retry());
-  if (asked && !core_.clock.reached(asked_at_ + again)) return;
+  if (due_.front() == oldest_ && !core_.clock.reached(asked_at_ + again)) return;
+  oldest_ = due_.front();
+  // A follower that has restarted finds old timeouts due much later. They must not hide newer ones.
+  const size_t answers = static_cast<size_t>(__builtin_popcount(answered_));
+  if (collecting_ && answers + 1 >= core_.quorum.commit()) skip_ += query_.timeouts.size();
   due_.clear();
-  machine.due_timeouts(kTimeoutsPerRound, due_);
+  machine.due_timeouts(skip_, kTimeoutsPerRound, due_);
+  if (due_.empty()) machine.due_timeouts(skip_ = 0, kTimeoutsPerRound, due_);
   ask();
   core_.clock.wake_at(asked_at_ + again);
 }

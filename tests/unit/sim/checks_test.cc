@@ -108,7 +108,7 @@ TEST_F(HistoryCheck, CatchesALeaseThatExpiresEarly) {
   std::vector<Bytes> due;
   store_->set_time(0);
   store_->set_time(kLeaseUs);
-  store_->due_timeouts(1, due);
+  store_->due_timeouts(0, 1, due);
   scheduler_.run_for(kLeaseUs - 1);
   ledger_.commit("replica", 1, {due.at(0), true});
   EXPECT_FAILS_WITH(checked(), "expired early");

@@ -1,4 +1,5 @@
 // Scenarios in which a leader is deposed.
+#include "enclave/wire/kv.h"
 #include "tests/unit/sim/stage.h"
 
 namespace stampede::sim {
@@ -98,6 +99,26 @@ TEST(Scenario, LeaseOutlastsARacingLeaderAndExpiresUnderTheNext) {
   EXPECT_TRUE(key_exists());
   stage.scheduler.run_for(kLeaseUs / 2);
   EXPECT_FALSE(key_exists());
+  stage.finish();
+}
+
+TEST(Scenario, LeasesThatOnlyTheLeaderFindsDueHideNoOther) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  constexpr int64_t kLongLeases = 200;
+  for (int64_t id = 1; id <= kLongLeases; ++id) {
+    Operation grant = grant_lease(id);
+    grant.bytes = kv::encode_operation(kv::LeaseGrant{1000, id});
+    ASSERT_TRUE(stage.succeeds(stage.writer.submit(grant)));
+  }
+  leader->jump_clock(2000 * kSecond);
+  ASSERT_TRUE(stage.succeeds(stage.writer.submit(grant_lease(kLongLeases + 1))));
+  stage.scheduler.run_for(kLeaseUs + 200 * kMillisecond);
+
+  const Call& list = stage.reader.submit(list_leases());
+  ASSERT_TRUE(stage.succeeds(list));
+  EXPECT_EQ(leases_of(list.result).size(), kLongLeases);
+  EXPECT_EQ(stage.leader(), &leader.newest());
   stage.finish();
 }
 

@@ -24,7 +24,7 @@ class LeaseTest : public testing::Test {
   std::vector<Bytes> due_at(Micros now) {
     store->set_time(now);
     std::vector<Bytes> due;
-    next_due = store->due_timeouts(64, due);
+    next_due = store->due_timeouts(0, 64, due);
     return due;
   }
 
