@@ -89,7 +89,11 @@ void run_gateway(const GatewaySettings& settings, Client& client, GroupId group)
   etcd::serve_maintenance(backend);
 
   // However this ends, the calls end first, and then the operations that refer to all the above.
-  const std::unique_ptr<Client, void (*)(Client*)> closer(&client, [](Client* it) { it->close(); });
+  const auto close = [&client](Watches* open) {
+    client.close();
+    open->close();
+  };
+  const std::unique_ptr<Watches, decltype(close)> closer(&watches, close);
   grpc::Server server(commons);
   listen_on(server, settings);
   serve(server, client, watch_service);

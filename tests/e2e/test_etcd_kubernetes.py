@@ -69,7 +69,7 @@ def api_server(directory, etcd_url, *options):
         "--authorization-mode=RBAC",
         "--service-cluster-ip-range=192.0.2.0/24",
         "--service-account-issuer=https://127.0.0.1",
-        f"--service-account-key-file={key}",
+        f"--service-account-key-file={certificate}",
         f"--service-account-signing-key-file={key}",
         *options,
     ]

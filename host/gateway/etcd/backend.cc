@@ -94,6 +94,13 @@ void Backend::write_header(Writer& response, kv::Revision revision) {
   header.integer(field::Header::kTerm, term());
 }
 
+void Backend::probe(std::function<void(bool has_leader)> done) {
+  client_.submit(Access::kRead, kv::encode_operation(kv::Status{}),
+                 [done = std::move(done)](const Result<ByteView>& answer) {
+                   done(answer || answer.error().cause == Cause::kOverloaded);
+                 });
+}
+
 void Backend::serve(const char* path, void (*method)(Backend&, const CallPtr&, Message)) {
   commons_.methods[path].one_request = [this, method](const CallPtr& call, std::string_view bytes) {
     method(*this, call, Message(bytes));

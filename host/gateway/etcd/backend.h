@@ -49,6 +49,9 @@ class Backend {
   }
   void write_header(Writer& response, kv::Revision revision);
 
+  // Sends a read through the cluster. `done` gets false if that times out.
+  void probe(std::function<void(bool has_leader)> done);
+
   // Serves the method at `path`, which takes one request.
   void serve(const char* path, void (*method)(Backend&, const CallPtr&, Message));
 

@@ -270,18 +270,20 @@ WatchService::WatchService(Backend& backend, Watches& watches, uint32_t progress
 }
 
 void WatchService::every_second() {
-  ++seconds_since_progress_;
-  if (streams_.empty() || std::exchange(probing_, true)) return;
-  watches_.sync([this](Result<kv::Revision> revision) {
-    probing_ = false;
-    if (revision) {
-      if (seconds_since_progress_ < progress_seconds_) return;
+  if (streams_.empty()) return;
+  if (++seconds_since_progress_ == progress_seconds_) {
+    watches_.sync([this](Result<kv::Revision> revision) {
       seconds_since_progress_ = 0;
+      if (!revision) return;
       for (Stream* stream : streams_) stream->notify_progress(*revision);
-    } else if (revision.error().cause != Cause::kOverloaded) {
-      for (const Stream* stream : streams_) {
-        if (stream->call().requires_leader()) stream->call().finish(no_leader());
-      }
+    });
+  }
+  if (std::exchange(probing_, true)) return;
+  backend_.probe([this](bool has_leader) {
+    probing_ = false;
+    if (has_leader) return;
+    for (const Stream* stream : streams_) {
+      if (stream->call().requires_leader()) stream->call().finish(no_leader());
     }
   });
 }
