@@ -5,7 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench.etcd_cluster import Concurrency, etcd_cluster, etcd_version
+from bench.etcd_cluster import (
+    SWEEP_CLIENTS,
+    Concurrency,
+    drive,
+    etcd_cluster,
+    etcd_version,
+    free_addresses,
+)
 from bench.running import Figures, say
 from bench.stampede_cluster import stampede_cluster
 
@@ -20,6 +27,7 @@ class Row:
     keys: int | None = None  # If not the comparison's.
     loss_percent: int = 0
     python: bool = False  # Stampede is driven by its asyncio client. etcd's driver stays the same.
+    gateway: bool = False  # Stampede is driven by etcd's driver too, and both keep to `clients`.
     baseline: str | None = None  # The row that this one varies. etcd does not run such a row.
 
     @property
@@ -35,6 +43,8 @@ ROWS = {
     "lone-read": Row("c", clients=1),
     "lone-write": Row("write", clients=1),
     "python": Row("b", python=True),
+    "gateway-write": Row("write", clients=256, gateway=True),
+    "gateway-read": Row("c", clients=256, gateway=True),
     "lossy": Row("b", loss_percent=1, baseline="ycsb-b"),
     "million-keys": Row("b", keys=1_000_000, baseline="ycsb-b"),
 }
@@ -88,7 +98,8 @@ class Comparison:
     def _sweep(self, row: str) -> dict[Concurrency, float]:
         say(f"looking for etcd's best concurrency on {row}")
         with etcd_cluster(self.disk) as cluster:
-            return cluster.sweep(ROWS[row].clients, *self._options(row))
+            loads = () if ROWS[row].gateway else SWEEP_CLIENTS
+            return cluster.sweep(ROWS[row].clients, loads, *self._options(row))
 
     def _etcd(self, best: Mapping[str, Concurrency]) -> Iterator[tuple[str, Figures]]:
         for row in self.rows:
@@ -100,6 +111,9 @@ class Comparison:
     def _stampede(self, setup: str) -> Iterator[tuple[str, Figures]]:
         for name in self.rows:
             row = ROWS[name]
+            if row.gateway:
+                yield name, self._gateway(setup, name)
+                continue
             options = (
                 *self._options(name),
                 *("--seconds", self.seconds),
@@ -110,6 +124,13 @@ class Comparison:
                 figures = cluster.bench_python(*options) if row.python else cluster.bench(*options)
                 figures.pop("timeline", None)
                 yield name, figures | {"tee": cluster.status()["tee"]}
+
+    def _gateway(self, setup: str, row: str) -> Figures:
+        (address,) = free_addresses(1)
+        options = (*self._options(row), "--seconds", self.seconds)
+        with stampede_cluster(self.disk, setup, "--etcd-port", address.split(":")[1]) as cluster:
+            figures = drive([address], Concurrency(ROWS[row].clients), *options)
+            return figures | {"tee": cluster.status()["tee"]}
 
 
 def summarize(row: Row, runs: Mapping[str, Sequence[Figures]]) -> Figures:

@@ -54,6 +54,18 @@ def built_driver() -> Path:
     return DRIVER
 
 
+def drive(endpoints: Sequence[str], concurrency: Concurrency, *options: object) -> Figures:
+    command = (
+        built_driver(),
+        *("--endpoints", ",".join(endpoints)),
+        *("--clients", concurrency.clients),
+        *("--connections", concurrency.connections),
+        *options,
+    )
+    with Job(command) as job:
+        return job.figures()
+
+
 def is_leader(endpoint: str) -> bool:
     try:
         with closing(http.client.HTTPConnection(endpoint, timeout=5)) as connection:
@@ -77,17 +89,11 @@ class EtcdCluster:
 
     def bench(self, concurrency: Concurrency, *options: object) -> Figures:
         leader = self.leader()
-        command = (
-            built_driver(),
-            *("--endpoints", leader if concurrency.leader_only else ",".join(self.endpoints)),
-            *("--clients", concurrency.clients),
-            *("--connections", concurrency.connections),
-            *options,
-        )
-        with Job(command) as job:
-            return job.figures()
+        return drive([leader] if concurrency.leader_only else self.endpoints, concurrency, *options)
 
-    def sweep(self, clients: int, *options: object) -> dict[Concurrency, float]:
+    def sweep(
+        self, clients: int, loads: Sequence[int], *options: object
+    ) -> dict[Concurrency, float]:
         """Operations a second: for each way to connect, then for each load on the best way."""
         rates: dict[Concurrency, float] = {}
 
@@ -101,7 +107,7 @@ class EtcdCluster:
             for connections in SWEEP_CONNECTIONS:
                 attempt(Concurrency(clients, connections, leader_only))
         best_way = max(rates, key=rates.__getitem__)
-        for count in SWEEP_CLIENTS:
+        for count in loads:
             attempt(replace(best_way, clients=count))
         return rates
 
