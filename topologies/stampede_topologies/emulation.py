@@ -108,7 +108,8 @@ class Emulation:
         self._setup[switch] += [
             f"ip link set {port} master {BRIDGE}",
             f"ip link set {port} type bridge_slave learning off flood {flood}",
-            *(f"bridge fdb add {mac} dev {port} master static" for mac in macs),
+            # The bridge may have learnt an address in the moment before learning was turned off.
+            *(f"bridge fdb replace {mac} dev {port} master static" for mac in macs),
         ]
 
     def _connect(self, node: str, end: str, peer: str, peer_end: str, **options: str) -> None:
