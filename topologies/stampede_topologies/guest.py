@@ -32,6 +32,8 @@ MODULES = (
 PASSED_VARIABLES = ("PATH", "HOME", "LANG", "STAMPEDE_BIN")
 # What Open Enclave needs and no more: newer features only slow the emulator down.
 PROCESSOR = "Westmere,+rdrand,+fsgsbase,+xsave"
+# Its clock runs 1 ns for each instruction, so a busy machine slows it down but trips no timeout.
+CLOCK = "shift=0,sleep=on"
 MEMORY_MIB = 4096
 EXIT_MARK = "stampede-guest-exit"
 
@@ -134,7 +136,7 @@ def run_in_guest(command: list[str]) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         qemu = [
             *("setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"),
-            *("-accel", "tcg", "-cpu", PROCESSOR, "-m", str(MEMORY_MIB)),
+            *("-accel", "tcg", "-cpu", PROCESSOR, "-icount", CLOCK, "-m", str(MEMORY_MIB)),
             *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"),
             *("-kernel", str(KERNEL_DIRECTORY / "vmlinuz")),
             *("-initrd", str(_write_initramfs(command, Path(scratch)))),
