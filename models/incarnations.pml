@@ -153,8 +153,12 @@ inline answer(early) {
   finish_step()
 }
 
-/* Once every view has its table, a new enclave could join none. */
-#define may_restart (is_free && get(me, SUCCESSOR) == 0 && restarts < RESTARTS && proposed < VIEWS)
+#ifdef BUG_REJOIN_OLD_VIEW
+#define could_join_a_view true
+#else
+#define could_join_a_view (proposed < VIEWS) /* Only one whose table is still to be chosen. */
+#endif
+#define may_restart (is_free && get(me, SUCCESSOR) == 0 && restarts < RESTARTS && could_join_a_view)
 
 /* Of all the disks that a hostile host could present, the empty one allows the most. */
 inline restart(hostile) {

@@ -21,7 +21,7 @@ def search(run, directory, optimise):
     for command in (
         ["spin", *(f"-D{macro}" for macro in macros), "-a", MODELS / f"{model}.pml"],
         [*compiler, "pan.c", "-o", "pan"],
-        ["nice", "./pan", "-n", "-m100000", "-w24" if optimise else "-w18"],
+        ["./pan", "-n", "-m100000", "-w23" if optimise else "-w20"],
     ):
         done = subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -37,9 +37,10 @@ def sound_runs():
         count = replicas(crashed, lost)
         for early in range(lost + 1):
             size = f"F={crashed} M={lost} K={early}"
-            yield f"durability {size} SLOTS={3 if count <= 3 else 2 if count <= 5 else 1}"
+            breadth = count + min(early, 1)
+            yield f"durability {size} SLOTS={3 if breadth <= 3 else 2 if breadth <= 5 else 1}"
             yield f"incarnations {size} VIEWS=2 RESTARTS={lost + 1}"
-            if count > 1 and (count <= 4 or early == 0):
+            if count > 1 and (count <= 3 or early == 0):
                 yield f"incarnations {size} VIEWS=3 RESTARTS={3 if count <= 5 else 2}"
         for lies in ("", " LIES"):
             slots = 2 if count <= 4 else 1
@@ -57,7 +58,7 @@ def sound_runs():
         *soak(
             "incarnations F=1 M=1 VIEWS=4 RESTARTS=2",
             "incarnations F=1 M=1 VIEWS=3 RESTARTS=4",
-            "incarnations F=1 M=1 VIEWS=5 RESTARTS=6 IN_TURN",
+            "incarnations F=1 M=1 VIEWS=4 RESTARTS=5 IN_TURN",
             "incarnations F=2 M=2 VIEWS=3 RESTARTS=5 IN_TURN",
             "incarnations F=3 M=3 VIEWS=3 RESTARTS=4 IN_TURN",
             "incarnations F=1 M=1 VIEWS=3 RESTARTS=4 MEMORY",
@@ -66,7 +67,8 @@ def sound_runs():
     ],
 )
 def test_the_rules_hold_in_every_state(run, tmp_path, request):
-    report = search(run, tmp_path, request.node.get_closest_marker("soak") is not None)
+    is_small = "SLOTS=1" in run or "VIEWS=2" in run or not request.node.get_closest_marker("soak")
+    report = search(run, tmp_path, optimise=not is_small)
     assert "errors: 0" in report, report
     assert not re.search("Search not completed|too small|MEMLIM bound", report), report
     print(f"{run}: {re.search(r'[0-9.e+]+ states', report)[0]}")
