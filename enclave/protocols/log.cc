@@ -48,7 +48,7 @@ void Log::append(ByteView record, const Digest& digest) {
 
 void Log::truncate_after(Slot slot) {
   STAMPEDE_CHECK(has(slot));
-  items_.resize(slot - start_ + 1);
+  items_.shrink_to(slot - start_ + 1);
   while (blocks_.size() > 1 && blocks_[blocks_.size() - 2].last >= slot) blocks_.pop_back();
   if (!blocks_.empty()) blocks_.back().last = slot;
 }
@@ -65,7 +65,8 @@ void Log::forget_first() {
 
 void Log::reset(const LogPoint& start, const WriteMark& last_write) {
   start_ = start.slot;
-  items_.assign(1, {start.digest, last_write});
+  items_.shrink_to(1);
+  items_.front() = {start.digest, last_write};
   blocks_.clear();
 }
 

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "enclave/fifo.h"
 #include "enclave/wire/client_messages.h"
 
 namespace stampede {
@@ -16,10 +17,7 @@ class Log {
     ByteView record;
   };
 
-  Log() = default;
-  // A copy's records would point into the original.
-  Log(Log&&) = default;
-  Log& operator=(Log&&) = default;
+  Log() { items_.push_back({}); }
 
   // Whether a record changes state. The others are never waited for on disk.
   static bool writes(ByteView record);
@@ -67,7 +65,7 @@ class Log {
   ByteView store(ByteView record);
 
   Slot start_{};
-  std::deque<Item> items_ = std::deque<Item>(1);
+  Fifo<Item> items_;
   std::deque<Block> blocks_;
   Bytes spare_;
 };

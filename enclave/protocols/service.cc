@@ -7,14 +7,10 @@ namespace stampede {
 template <class Run>
 Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run) {
   results_.clear();
-  operations_.clear();
-  Reader read(operations);
-  for (ByteView operation; read.remaining() > 0 && read(operation);)
-    operations_.push_back(operation);
-  if (operations_.size() > 1) machine_->expect(operations_);
   const uint64_t work_before = machine_->work();
-  for (const ByteView operation : operations_) {
-    if (machine_->fault() != nullptr) break;
+  Reader read(operations);
+  for (ByteView operation;
+       read.remaining() > 0 && read(operation) && machine_->fault() == nullptr;) {
     if (results_.size() >= budget_bytes || machine_->work() - work_before >= kWorkBudget) {
       counters_.add(Counter::operations_deferred);
       continue;
@@ -27,6 +23,14 @@ Answer Service::run_each(ByteView operations, size_t budget_bytes, Counter count
   }
   result_bytes_ += results_.size();
   return {ReplyStatus::kOk, std::make_shared<const Bytes>(results_)};
+}
+
+void Service::add_expected(ByteView record) {
+  if (record.size() <= kRecordHeadBytes) return;
+  const auto type = static_cast<ClientMessage>(record[kCallerBytes]);
+  if (type != ClientMessage::kRead && type != ClientMessage::kWrite) return;
+  Reader read(record.sub(kRecordHeadBytes));
+  for (ByteView operation; read.remaining() > 0 && read(operation);) expected_.push_back(operation);
 }
 
 Answer Service::query(ByteView operations, size_t budget_bytes) {

@@ -19,6 +19,22 @@ class Service {
   Slot executed() const { return executed_; }
   uint64_t work() const { return machine_->work() + result_bytes_ / 256; }
 
+  // Before execute(): now and then tells the state machine of the next few dozen operations.
+  // `record_at(Slot)` gives a coming entry, or nothing if it is not at hand.
+  template <class RecordAt>
+  void look_ahead(const RecordAt& record_at) {
+    if (expected_through_ > executed_) return;
+    expected_.clear();
+    for (expected_through_ = executed_;
+         expected_.size() < kLookAhead && expected_through_ < executed_ + kLookAhead;) {
+      const std::optional<ByteView> record = record_at(expected_through_ + 1);
+      if (!record) break;
+      ++expected_through_;
+      add_expected(*record);
+    }
+    if (expected_.size() > 1) machine_->expect(expected_);
+  }
+
   // Executes the entry after executed(). A record that does not write changes nothing.
   Answer execute(ByteView record);
   // Answers a request that does not write, stopping once the reply has `budget_bytes`.
@@ -42,6 +58,9 @@ class Service {
     SessionTable::Version sessions;
   };
 
+  static constexpr size_t kLookAhead = 32;
+
+  void add_expected(ByteView record);
   Answer run(const Record& record);
   template <class Run>
   Answer run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run);
@@ -52,8 +71,9 @@ class Service {
   SessionTable sessions_;
   Slot executed_{};
   uint64_t result_bytes_ = 0;
-  std::deque<Before> open_;
-  std::vector<ByteView> operations_;
+  Fifo<Before> open_;
+  Slot expected_through_{};
+  std::vector<ByteView> expected_;
   Bytes results_;  // Scratch space, so that each answer is allocated once, at its own size.
 };
 

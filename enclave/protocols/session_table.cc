@@ -43,24 +43,30 @@ std::optional<SessionTable::Session> SessionTable::exchange(const Caller& caller
   Share& share = shares_[caller.client];
   bytes_ -= share.bytes;
   const auto found = sessions_.find(caller);
+  decltype(share.by_last_use)::node_type place;  // Moved, to spare an allocation for each request.
   if (found != sessions_.end()) {
     before = found->second;
-    share.by_last_use.erase(before->last_used);
+    place = share.by_last_use.extract(before->last_used);
     share.bytes -= before->answer_bytes + before->piece_bytes;
-    if (!session) sessions_.erase(found);
   }
-  if (session) {
-    sessions_[caller] = *session;
-    share.by_last_use[session->last_used] = caller;
-    share.bytes += session->answer_bytes + session->piece_bytes;
+  if (!session) {
+    sessions_.erase(caller);
+  } else if (before) {
+    found->second = *session;
+    place.key() = session->last_used;
+    share.by_last_use.insert(share.by_last_use.end(), std::move(place));
+  } else {
+    sessions_.emplace(caller, *session);
+    share.by_last_use.emplace(session->last_used, caller);
   }
+  if (session) share.bytes += session->answer_bytes + session->piece_bytes;
   bytes_ += share.bytes;
   if (share.by_last_use.empty()) shares_.erase(caller.client);
   return before;
 }
 
 void SessionTable::set_session(const Caller& caller, const std::optional<Session>& session) {
-  undo_.emplace_back(SessionChange{caller, exchange(caller, session)});
+  undo_.push_back(SessionChange{caller, exchange(caller, session)});
 }
 
 void SessionTable::drop_kept(const Caller& caller, Session& session, RequestNumber from,
@@ -69,7 +75,7 @@ void SessionTable::drop_kept(const Caller& caller, Session& session, RequestNumb
   while (item != kept_.end() && item->first.first == caller && item->first.second < to) {
     account(session, item->second) -= cost(item->second);
     undo_bytes_ += cost(item->second);
-    undo_.emplace_back(KeptChange{item->first, std::move(item->second)});
+    undo_.push_back(KeptChange{item->first, std::move(item->second)});
     item = kept_.erase(item);
   }
 }
@@ -109,7 +115,7 @@ bool SessionTable::keep(const Record& record, Kept kept) {
   account(session, kept) += cost(kept);
   const KeptKey key{record.caller, record.request.number};
   kept_.emplace(key, std::move(kept));
-  undo_.emplace_back(KeptChange{key, std::nullopt});
+  undo_.push_back(KeptChange{key, std::nullopt});
   set_session(record.caller, session);
   return !refused;
 }
@@ -153,7 +159,7 @@ size_t SessionTable::evict(const Caller& writer) {
   while (const auto chosen = victim(writer)) {
     const Caller& caller = *chosen;
     Session session = sessions_.at(caller);
-    undo_.emplace_back(EvictionChange{caller.client, evicted_through(caller.client)});
+    undo_.push_back(EvictionChange{caller.client, evicted_through(caller.client)});
     evicted_through_[caller.client] = session.last_used;
     drop_kept(caller, session, RequestNumber{}, kLastRequest);
     set_session(caller, std::nullopt);

@@ -2,12 +2,12 @@
 // only entries that write change it, and the same way on every replica.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <variant>
 
 #include "enclave/config.h"
+#include "enclave/fifo.h"
 #include "enclave/wire/client_messages.h"
 
 namespace stampede {
@@ -93,7 +93,7 @@ class SessionTable {
   std::map<ClientId, Share> shares_;
   uint64_t bytes_ = 0;
 
-  std::deque<Change> undo_;
+  Fifo<Change> undo_;
   uint64_t committed_ = 0;
   uint64_t undo_bytes_ = 0;
 };

@@ -1,6 +1,8 @@
 // A service as a sequence of chunks, and back. snapshot_header.h gives their order.
 #pragma once
 
+#include <deque>
+
 #include "enclave/protocols/service.h"
 #include "enclave/protocols/snapshot_header.h"
 

@@ -52,10 +52,16 @@ const Record* Keyspace::record_at(const Entry& entry, ChangeNumber pin, int64_t&
 }
 
 ChangeNumber Keyspace::pin_of(kv::Revision revision) const {
-  const auto later = std::partition_point(
-      changes_.begin(), changes_.end(),
-      [revision](const Change& change) { return change.revision <= revision; });
-  return first_kept_ + static_cast<uint64_t>(later - changes_.begin());
+  size_t low = 0;
+  for (size_t high = changes_.size(); low < high;) {
+    const size_t middle = low + (high - low) / 2;
+    if (changes_[middle].revision <= revision) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return first_kept_ + low;
 }
 
 kv::KeyValue Keyspace::open(const Entry& entry, const Record& record) {

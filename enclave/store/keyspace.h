@@ -5,8 +5,7 @@
 // frees what lies behind the boundary later, at each replica's own pace, and changes no result.
 #pragma once
 
-#include <deque>
-
+#include "enclave/fifo.h"
 #include "enclave/store/leases.h"
 #include "enclave/store/ordered_index.h"
 #include "enclave/store/point_index.h"
@@ -148,7 +147,7 @@ class Keyspace {
   Vault vault_;
   PointIndex points_;
   OrderedIndex ordered_;
-  std::deque<Change> changes_;   // A deque, because the vault keeps their addresses.
+  Fifo<Change> changes_;         // The vault keeps their addresses.
   ChangeNumber first_kept_ = 1;  // The number of changes_.front().
   Leases leases_;
   std::map<kv::LeaseId, EntrySet> attached_;  // Follows the newest records. No set is empty.

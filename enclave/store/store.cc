@@ -63,13 +63,12 @@ class KeyValueStore final : public Store {
     const size_t kept = uncommitted_through(version);
     if (kept == undo_.size()) return;
     keyspace_.roll_back(undo_[kept]);
-    undo_.resize(kept);
+    undo_.shrink_to(kept);
   }
 
   void commit_to(Version version) override {
     if (raw(version) <= committed_) return;
-    undo_.erase(undo_.begin(),
-                undo_.begin() + static_cast<ptrdiff_t>(uncommitted_through(version)));
+    for (size_t done = uncommitted_through(version); done > 0; --done) undo_.pop_front();
     committed_ = raw(version);
     keyspace_.leases().keep_undo_for(keyspace_.totals().next_lease_change -
                                      committed().next_lease_change);
@@ -172,7 +171,7 @@ class KeyValueStore final : public Store {
   std::vector<Keyspace::Lookup> lookups_;
   uint64_t work_ = 0;
   uint64_t committed_ = 0;
-  std::deque<Totals> undo_;  // The state before each version that is not committed.
+  Fifo<Totals> undo_;  // The state before each version that is not committed.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "host/replica/attestation.h"
+#include "host/replica/huge_heap.h"
 #include "host/replica/mapped_memory.h"
 #include "host/replica/status_json.h"
 #include "host/replica/text.h"
@@ -86,6 +87,7 @@ class ReplicaProcess {
       const Micros deadline = link_.step(*transport_, disk_);
       ++steps_;
       transport_->flush();
+      heap_.follow();
 
       const bool may_sleep = transport_->may_sleep();
       may_have_packets = (wait(now, may_sleep ? deadline : now) & kPackets) != 0 || !may_sleep;
@@ -121,6 +123,7 @@ class ReplicaProcess {
   }
 
   const ReplicaOptions& options_;
+  HugeHeap heap_;
   const Descriptor signals_ = take_exit_signals();
   Poller poller_;
   const std::unique_ptr<Transport> transport_;

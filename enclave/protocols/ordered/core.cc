@@ -110,6 +110,8 @@ bool Core::execute_to(Slot slot) {
   const uint64_t enough = service->work() + Service::kWorkBudget;
   for (size_t i = 0; i < kWorkPerStep && service->executed() < slot && service->work() < enough;
        ++i) {
+    service->look_ahead(
+        [&](Slot next) { return next <= slot ? std::optional(log[next].record) : std::nullopt; });
     service->execute(log[service->executed() + 1].record);
     service->commit_to(commit);
   }

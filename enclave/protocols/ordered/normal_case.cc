@@ -69,6 +69,13 @@ void NormalCase::step() {
   const uint64_t enough = core_.service->work() + Service::kWorkBudget;
   for (size_t i = 0; may_append(window_.next()) && has_room(); ++i) {
     if (i == kWorkPerStep || core_.service->work() >= enough) return core_.clock.wake_now();
+    if (leading_) {
+      core_.service->look_ahead([this](Slot next) {
+        const Window::Cell* coming = window_.at(raw(next));
+        return coming != nullptr && coming->present() ? std::optional<ByteView>(coming->bytes)
+                                                      : std::nullopt;
+      });
+    }
     const Window::Cell& cell = window_.next();
     append_next(Log::chain(core_.log[core_.log.end()].digest, cell.bytes),
                 leading_ || cell.state == Window::State::kConfirmed);
