@@ -20,6 +20,9 @@ foreach(part shield store sealed_log)
   target_link_libraries(stampede_${part} INTERFACE stampede_crypto)
 endforeach()
 
+# As one unit, the store's many small calls are inlined.
+set_target_properties(stampede_store PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 stampede_trusted_library(stampede_replica . protocols protocols/ordered)
 target_link_libraries(stampede_replica INTERFACE stampede_shield stampede_sealed_log)
 

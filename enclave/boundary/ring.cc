@@ -8,11 +8,11 @@ namespace {
 constexpr size_t kWarmDivisor = 64;
 
 // Atomic, so that the compiler may not read the word a second time.
-uint64_t load(RingMemory memory, size_t offset) {
+uint64_t load_word(RingMemory memory, size_t offset) {
   return __atomic_load_n(reinterpret_cast<uint64_t*>(memory.base + offset), __ATOMIC_ACQUIRE);
 }
 
-void store(RingMemory memory, size_t offset, uint64_t value) {
+void store_word(RingMemory memory, size_t offset, uint64_t value) {
   __atomic_store_n(reinterpret_cast<uint64_t*>(memory.base + offset), value, __ATOMIC_RELEASE);
 }
 
@@ -43,11 +43,11 @@ bool RingWriter::push(RecordLabel label, ByteView head, ByteView body) {
 
 void RingWriter::publish() {
   if (offset() > memory_.capacity / kWarmDivisor && memory_.capacity - offset() <= room()) wrap();
-  store(memory_, RingMemory::kWrittenOffset, written_);
+  store_word(memory_, RingMemory::kWrittenOffset, written_);
 }
 
 void RingWriter::refresh() {
-  const uint64_t read = load(memory_, RingMemory::kReadOffset);
+  const uint64_t read = load_word(memory_, RingMemory::kReadOffset);
   if (is_position_between(read, read_, written_)) {
     read_ = read;
   } else {
@@ -57,8 +57,9 @@ void RingWriter::refresh() {
 
 void RingWriter::put_header(RecordLabel label, size_t size) {
   const size_t at = RingMemory::kRecordsOffset + offset();
-  store(memory_, at, size | static_cast<uint64_t>(label.kind) << 32 | uint64_t{label.detail} << 48);
-  store(memory_, at + sizeof(uint64_t), label.word);
+  store_word(memory_, at,
+             size | static_cast<uint64_t>(label.kind) << 32 | uint64_t{label.detail} << 48);
+  store_word(memory_, at + sizeof(uint64_t), label.word);
 }
 
 void RingWriter::wrap() {
@@ -67,7 +68,7 @@ void RingWriter::wrap() {
 }
 
 void RingReader::refresh() {
-  const uint64_t written = load(memory_, RingMemory::kWrittenOffset);
+  const uint64_t written = load_word(memory_, RingMemory::kWrittenOffset);
   if (is_position_between(written, written_, read_ + memory_.capacity)) {
     written_ = written;
   } else {
@@ -79,10 +80,10 @@ std::optional<RingRecord> RingReader::peek() {
   while (!broken_ && read_ != written_) {
     const size_t offset = read_ & (memory_.capacity - 1);
     const size_t at = RingMemory::kRecordsOffset + offset;
-    const uint64_t header = load(memory_, at);
+    const uint64_t header = load_word(memory_, at);
     const RingRecord record{
         {static_cast<RecordKind>(header >> 32), static_cast<uint16_t>(header >> 48),
-         load(memory_, at + sizeof header)},
+         load_word(memory_, at + sizeof header)},
         memory_.base + at + RingMemory::kHeaderBytes,
         static_cast<uint32_t>(header)};
     const size_t to_end = memory_.capacity - offset;
@@ -101,6 +102,6 @@ std::optional<RingRecord> RingReader::peek() {
 
 void RingReader::pop(const RingRecord& record) { read_ += record_bytes(record.size); }
 
-void RingReader::publish() { store(memory_, RingMemory::kReadOffset, read_); }
+void RingReader::publish() { store_word(memory_, RingMemory::kReadOffset, read_); }
 
 }  // namespace stampede

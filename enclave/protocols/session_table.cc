@@ -72,7 +72,7 @@ void SessionTable::set_session(const Caller& caller, const std::optional<Session
 void SessionTable::drop_kept(const Caller& caller, Session& session, RequestNumber from,
                              RequestNumber to) {
   auto item = kept_.lower_bound({caller, from});
-  while (item != kept_.end() && item->first.first == caller && item->first.second < to) {
+  while (item != kept_.end() && item->first.caller == caller && item->first.number < to) {
     account(session, item->second) -= cost(item->second);
     undo_bytes_ += cost(item->second);
     undo_.push_back(KeptChange{item->first, std::move(item->second)});
@@ -202,10 +202,10 @@ std::vector<Bytes> SessionTable::snapshot() const {
   for (const auto& [caller, session] : sessions_) {
     Writer write(chunks.emplace_back());
     write(Chunk::kCaller, caller, session.last_used, session.knows_from, session.floor);
-    for (; item != kept_.end() && item->first.first == caller; ++item) {
+    for (; item != kept_.end() && item->first.caller == caller; ++item) {
       const Kept& kept = item->second;
       write(
-          StoredRequest{item->first.second, kept.is_piece, kept.answer.status, kept.answer.view()});
+          StoredRequest{item->first.number, kept.is_piece, kept.answer.status, kept.answer.view()});
     }
   }
   return chunks;

@@ -62,7 +62,14 @@ class SessionTable {
     uint64_t answer_bytes = 0;
     uint64_t piece_bytes = 0;
   };
-  using KeptKey = std::pair<Caller, RequestNumber>;
+  struct KeptKey {
+    Caller caller;
+    RequestNumber number{};
+
+    bool operator<(const KeptKey& other) const {
+      return caller == other.caller ? number < other.number : caller < other.caller;
+    }
+  };
   // Each holds the value before a change.
   using SessionChange = std::pair<Caller, std::optional<Session>>;
   using KeptChange = std::pair<KeptKey, std::optional<Kept>>;

@@ -196,6 +196,12 @@ void Keyspace::roll_back(const Totals& earlier) {
 bool Keyspace::collect(ChangeNumber end, uint64_t budget) {
   for (uint64_t spent = 0; first_kept_ < end && spent < budget; ++first_kept_) {
     const Change& oldest = changes_.front();
+    // The slot that a change frees takes the next value that is written.
+    if (changes_.size() > kPrefetchChanges) {
+      const SealedValue& soon = changes_[kPrefetchChanges].replaced.value;
+      vault_.prefetch(soon, true);
+      vault_.prefetch(soon, false);
+    }
     for (LossObserver* observer : observers_) observer->collecting(first_kept_, oldest);
     vault_.release(oldest.replaced.value);
     if (oldest.deletes && oldest.next == 0) remove(oldest.entry);

@@ -35,9 +35,11 @@ using SessionId = std::array<uint8_t, 12>;
 // Gives a struct with STAMPEDE_FIELDS the comparisons of its fields, in order.
 template <class T>
 struct Ordered {
-  friend bool operator==(const T& a, const T& b) { return a.fields() == b.fields(); }
+  auto rank() const { return static_cast<const T*>(this)->fields(); }
+
+  friend bool operator==(const T& a, const T& b) { return a.rank() == b.rank(); }
   friend bool operator!=(const T& a, const T& b) { return !(a == b); }
-  friend bool operator<(const T& a, const T& b) { return a.fields() < b.fields(); }
+  friend bool operator<(const T& a, const T& b) { return a.rank() < b.rank(); }
   friend bool operator>(const T& a, const T& b) { return b < a; }
   friend bool operator<=(const T& a, const T& b) { return !(b < a); }
   friend bool operator>=(const T& a, const T& b) { return !(a < b); }
@@ -48,6 +50,12 @@ struct Caller : Ordered<Caller> {
   ClientId client{};
   SessionId session{};
   STAMPEDE_FIELDS(client, session)
+
+  // By words, not bytes: each request is looked up by its caller many times.
+  std::pair<uint64_t, uint64_t> rank() const {
+    return {uint64_t{raw(client)} << 32 | load_be<uint32_t>(session.data()),
+            load_be<uint64_t>(session.data() + 4)};
+  }
 };
 
 // One start of one replica.

@@ -55,8 +55,8 @@ class Replies {
   void release();
 
   Core& core_;
-  std::deque<HeldVote> votes_;
-  std::deque<HeldReply> held_;
+  Fifo<HeldVote> votes_;
+  Fifo<HeldReply> held_;
   size_t held_bytes_ = 0;
   std::map<Caller, Kept> kept_;
   size_t kept_bytes_ = 0;
