@@ -23,7 +23,7 @@ constexpr size_t kMaxOpenUploadBytes = 4 << 20;
 // A reply takes no further operations once it is this long. The client sends those again.
 constexpr size_t kReplyBudgetBytes = 1 << 20;
 // So much of a reply leaves unasked. The client fetches the rest, this much at most at a time.
-constexpr uint32_t kReplyBurstBytes = 16 << 10;
+constexpr uint32_t kReplyBurstBytes = 24 << 10;
 constexpr uint32_t kReplyFetchBytes = 128 << 10;
 
 }  // namespace stampede

@@ -105,21 +105,32 @@ class Bench : private CompletionSink {
 
   Micros start_due() {
     const Micros now = connection_.now();
-    for (uint64_t burst = 0; burst < kMaxBurst; ++burst, ++arrivals_) {
+    const uint64_t shed_before = result_.shed;
+    for (uint64_t burst = 0; burst < kMaxBurst; ++burst) {
       const Micros due = due_time(arrivals_);
       if (due > now) return std::max(due, now + (burst == 0 ? 0 : kBurstIntervalUs));
       start(workload_.next(), due);
+      ++arrivals_;
+      if (result_.shed == shed_before) continue;
+      // The queue stays full until answers come, so making the others would only waste CPU.
+      shed_until(now);
+      return now + kBurstIntervalUs;
     }
     return now;
   }
 
+  void shed_until(Micros time) {
+    if (due_time(arrivals_) >= time) return;
+    const auto overdue = static_cast<uint64_t>(static_cast<double>(time - due_time(arrivals_)) *
+                                               settings_.rate / 1e6);
+    arrivals_ += overdue;
+    result_.shed += overdue;
+    result_.tally.failed(time, overdue);
+  }
+
   void shed_overdue() {
-    const Micros end = result_.tally.end();
     start_due();
-    if (due_time(arrivals_) >= end) return;
-    const double overdue = static_cast<double>(end - due_time(arrivals_)) * settings_.rate / 1e6;
-    result_.shed += static_cast<uint64_t>(overdue);
-    result_.tally.failed(end, static_cast<uint64_t>(overdue));
+    shed_until(result_.tally.end());
   }
 
   void drain() {

@@ -41,7 +41,8 @@ class Pacing {
 
  private:
   static constexpr double kMinWindow = 4;
-  static constexpr double kMaxWindow = 512;
+  // More only lengthens queues, until they no longer fit the caches.
+  static constexpr double kMaxWindow = 288;
   static constexpr double kGrowthPerRound = 8;
   static constexpr Micros kMinSilenceUs = 10'000;
   static constexpr Micros kMinOvertakenUs = 1'000;
