@@ -21,6 +21,8 @@ def found_cluster(
     """Makes the control plane's state, and enrols a new credential for each replica's host."""
     directory.hosts.mkdir(mode=0o700)
     ids = range(replication.replicas)
+    for id in ids:
+        directory.credential(id).parent.mkdir(mode=0o700)
     hosts = {id: write_host_credential(directory.credential(id)) for id in ids}
     State.create(directory, replication, hosts, root_key)
 

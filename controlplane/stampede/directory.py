@@ -1,9 +1,18 @@
-"""Where everything is in a cluster's directory."""
+"""Where everything is in a cluster's directory, or in one bundle that was copied out of it."""
 
 import re
 from pathlib import Path
 
 from stampede.errors import StampedeError
+
+SPEC = "cluster.json"
+AUTHORITY = "authority.pem"
+CREDENTIAL = "host.pem"
+REPLICA_CONFIG = "replica.json"
+SEQUENCER_CONFIG = "sequencer.json"
+CLIENT_CONFIG = "client.json"
+CLIENT_KEY = "client.key"
+CLIENT_STATE = "client-state"
 
 
 def replica_name(replica: int) -> str:
@@ -13,34 +22,72 @@ def replica_name(replica: int) -> str:
 class ClusterDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.spec = self.path / "cluster.json"
-        self.dev_options = self.path / "dev.json"
-        self.client_config = self.path / "client.json"
-        self.client_key = self.path / "client.key"
-        self.client_state = self.path / "client-state"
-        self.controlplane = self.path / "controlplane"
+        is_bundle = (self.path / SPEC).exists() or (self.path / "root.key").exists()
+        self.controlplane = self.path if is_bundle else self.path / "controlplane"
+        self.spec = self.controlplane / SPEC
         self.root_key = self.controlplane / "root.key"
         self.state = self.controlplane / "state.db"
+        self.authority = self.controlplane / AUTHORITY
+        self.server_credential = self.controlplane / "server.pem"
+        self.operator_credential = self.controlplane / "operator.pem"
         self.hosts = self.path / "hosts"
+        # The rest is a dev cluster's alone.
+        self.dev_options = self.path / "dev.json"
+        self.cluster_file = self.path / "cluster.toml"
         self.logs = self.path / "logs"
         self.run = self.path / "run"  # Only what running processes need.
         self.network = self.run / "network.json"
 
+    @property
+    def is_dev(self) -> bool:
+        """Made by `dev up`, which is more than a cluster file's `dev = true`."""
+        return self.dev_options.exists()
+
     def require_cluster(self) -> None:
-        if not self.spec.exists() and not self.dev_options.exists():
-            raise StampedeError(f"there is no cluster in {self.path}: `dev up` makes one")
+        if not any(path.exists() for path in (self.spec, self.dev_options, self.client_config)):
+            raise StampedeError(
+                f"there is no cluster in {self.path}: `dev up` makes one, and so does `init`"
+            )
+
+    @property
+    def client(self) -> Path:
+        """The client's bundle. A dev cluster's directory is its own."""
+        here = self.is_dev or (self.path / CLIENT_CONFIG).exists()
+        return self.path if here else self.path / "client"
+
+    @property
+    def client_config(self) -> Path:
+        return self.client / CLIENT_CONFIG
+
+    @property
+    def client_key(self) -> Path:
+        return self.client / CLIENT_KEY
+
+    @property
+    def client_state(self) -> Path:
+        return self.client / CLIENT_STATE
+
+    @property
+    def link_socket(self) -> Path:
+        """Where the control plane listens on its own machine."""
+        return self.socket("controlplane") if self.is_dev else self.controlplane / "link.sock"
+
+    def bundle(self, host: str) -> Path:
+        return self.hosts / host
+
+    def credential(self, replica: int) -> Path:
+        return self.bundle(replica_name(replica)) / CREDENTIAL
+
+    def replica_config(self, replica: int) -> Path:
+        return self.bundle(replica_name(replica)) / REPLICA_CONFIG
 
     def replica(self, replica: int) -> Path:
         return self.path / replica_name(replica)
 
     def data(self, replica: int) -> Path:
-        return self.replica(replica) / "data"
-
-    def credential(self, replica: int) -> Path:
-        return self.hosts / f"{replica_name(replica)}.pem"
-
-    def replica_config(self, replica: int) -> Path:
-        return self.run / f"{replica_name(replica)}.json"
+        """In a dev cluster. In any other, where a disk waits to be copied out with its bundle."""
+        home = self.replica(replica) if self.is_dev else self.bundle(replica_name(replica))
+        return home / "data"
 
     def socket(self, part: str) -> Path:
         return self.run / f"{part}.sock"

@@ -1,15 +1,18 @@
 """What a cluster is made of: all that the control plane needs to know, and nothing secret."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from stampede.directory import ClusterDirectory, replica_name
-from stampede.errors import CLUSTER_DOWN, StampedeError
-from stampede.files import read_json
+from stampede.errors import StampedeError
+from stampede.files import read_json, write_json
 from stampede.sequencers.interface import Member
 
 Durability = Literal["disk", "memory"]
+Protocol = Literal["ordered"]
 Schedule = Literal["round-robin", "constant", "random"]
+SequencerKind = Literal["xdp", "software", "bmv2", "tofino"]
 Tee = Literal["simulated", "openenclave"]
 Transport = Literal["udp", "rdma"]
 
@@ -17,11 +20,12 @@ MAX_BOUND = 3  # Of F and of M: the sizes that the models in models/ have been c
 MAX_REPLICAS = 2 * MAX_BOUND + 1
 # What fits one frame on a link of 1,500 bytes.
 PACKET_BYTES: dict[Transport, int] = {"udp": 1472, "rdma": 1024}
+NO_MAC = "00:00:00:00:00:00"
 
 
 @dataclass(frozen=True)
 class Replication:
-    """Fixed for the life of a cluster. enclave/config.h explains each field."""
+    """As the cluster was made. enclave/config.h explains each field."""
 
     max_crashed: int
     max_rolled_back: int
@@ -62,6 +66,10 @@ class ReplicaSpec:
     id: int
     address: str  # Where others reach it.
     listen: str
+    mac: str = NO_MAC  # Of the next hop from a sequencer towards it.
+    links: dict[str, str] = field(default_factory=dict)  # The way to it, from each sequencer.
+    metrics: str | None = None
+    data: str = "data"  # Like every path here, it starts from the host's bundle.
 
     @property
     def name(self) -> str:
@@ -71,11 +79,40 @@ class ReplicaSpec:
 @dataclass(frozen=True)
 class SequencerSpec:
     name: str
-    kind: str
-    endpoint: str  # Of its driver.
-    ip: str
-    port: int
-    members: tuple[Member, ...]
+    kind: SequencerKind
+    interfaces: tuple[str, ...] = ()
+    endpoint: str = "sequencer.sock"  # Of its data path, on its own host.
+    shared: bool = False  # Another cluster's host runs the data path.
+    stations: dict[str, str] = field(default_factory=dict)  # A P4 switch's port for each MAC.
+    metrics: str | None = None
+    host_key: str = ""  # The public key that is enrolled, in hex.
+
+    def link_to(self, replica: ReplicaSpec) -> str:
+        """As its driver takes it. Raises KeyError if there is a choice, and `replica` made none."""
+        if self.kind == "software":
+            return ""
+        only = self.interfaces[0] if len(self.interfaces) == 1 else None
+        link = only or replica.links[self.name]
+        return str(self.interfaces.index(link)) if self.kind == "bmv2" else link
+
+
+@dataclass(frozen=True)
+class ControlPlaneSpec:
+    address: str  # What hosts dial: IP:PORT, or unix:PATH.
+    listen: str | None = None  # For TCP.
+    metrics: str | None = None
+
+
+@dataclass(frozen=True)
+class AttestationSpec:
+    """See attestation/policy.py. A dev cluster that lists nothing takes the installed code."""
+
+    measurements: tuple[str, ...] = ()
+    signers: tuple[str, ...] = ()
+    product_id: int = 1
+    min_security_version: int = 1
+    accepted_tcb: tuple[str, ...] = ("up_to_date",)
+    allow_debug: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,11 +125,41 @@ class ClusterSpec:
     replicas: tuple[ReplicaSpec, ...]
     group_address: str | None  # None with no sequencer.
     sequencers: tuple[SequencerSpec, ...]  # In order of preference.
+    controlplane: ControlPlaneSpec
     transport: Transport = "udp"
     client_ip: str | None = None  # Where the routing table cannot tell it.
+    protocol: Protocol = "ordered"
+    attestation: AttestationSpec = AttestationSpec()
+    rotate_seconds: float | None = None
+    group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
+
+    @property
+    def group_endpoint(self) -> tuple[str, int]:
+        """Where sequencers take the group's packets."""
+        ip, port = split_address(self.group_address or "")
+        return ip, self.group_port or port
+
+    def members(
+        self, sequencer: str, replicas: Iterable[ReplicaSpec] | None = None
+    ) -> tuple[Member, ...]:
+        """Where a sequencer sends its copies: to all replicas, unless told."""
+        (site,) = (each for each in self.sequencers if each.name == sequencer)
+        return tuple(
+            Member(*split_address(each.address), each.mac, site.link_to(each))
+            for each in (self.replicas if replicas is None else replicas)
+        )
+
+
+def split_address(address: str) -> tuple[str, int]:
+    ip, _, port = address.rpartition(":")
+    return ip, int(port)
 
 
 def load_spec(directory: ClusterDirectory) -> ClusterSpec:
     if not directory.spec.exists():
-        raise StampedeError(CLUSTER_DOWN)  # It has been made or restored, and never started.
+        raise StampedeError(f"{directory.path} does not describe a cluster: no {directory.spec}")
     return read_json(directory.spec, ClusterSpec)
+
+
+def save_spec(directory: ClusterDirectory, spec: ClusterSpec) -> None:
+    write_json(directory.spec, spec)

@@ -47,7 +47,7 @@ class SequencerWatch:
         epoch = self._state.issue_epoch(sequencer.name)
         key = self._state.keyring().stamp_key(group, epoch)
         self._drivers[sequencer.name].program(
-            Group(group, epoch, key, sequencer.ip, sequencer.port, sequencer.members)
+            Group(group, epoch, key, *self._spec.group_endpoint, self._spec.members(sequencer.name))
         )
         log.info("%s stamps in epoch %d", sequencer.name, epoch)
 

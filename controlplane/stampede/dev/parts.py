@@ -3,13 +3,14 @@
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from stampede.dev.options import Backend, DevOptions
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.programs import find_program
-from stampede.sequencers import Member, bmv2
+from stampede.sequencers import bmv2
 from stampede.sequencers.interface import ROCE_PORT
-from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec
+from stampede.spec import ClusterSpec, ControlPlaneSpec, ReplicaSpec, SequencerKind, SequencerSpec
 from stampede_topologies.plan import WIRE, Plan, Site, wire_interfaces
 from stampede_topologies.shapes import SHAPES, sidecar
 from stampede_topologies.soft_roce import over_soft_roce
@@ -56,18 +57,15 @@ def make_spec(
 ) -> ClusterSpec:
     hosts = {replica_name(id): plan.hosts[replica_name(id)] for id in range(options.replicas)}
 
-    def link(site: Site, replica: str) -> str:
-        interface = site.towards.get(replica, "")
-        return str(site.interfaces.index(interface)) if kind == "bmv2" else interface
+    def replica(id: int) -> ReplicaSpec:
+        host = hosts[replica_name(id)]
+        links = {name: site.towards.get(replica_name(id), "") for name, site in plan.sites.items()}
+        addresses = f"{host.ip}:{plan.port}", f"{host.ip}:{plan.listen_port}"
+        return ReplicaSpec(id, *addresses, host.mac, links)
 
     def sequencer(name: str, site: Site) -> SequencerSpec:
-        members = tuple(
-            Member(host.ip, plan.port, host.mac, link(site, replica))
-            for replica, host in hosts.items()
-        )
         endpoint = str(directory.socket(name))
-        port = ROCE_PORT if plan.rdma else plan.listen_port
-        return SequencerSpec(name, kind, endpoint, plan.group.ip, port, members)
+        return SequencerSpec(name, cast(SequencerKind, kind), site.interfaces, endpoint)
 
     return ClusterSpec(
         version=1,
@@ -75,10 +73,9 @@ def make_spec(
         group=GROUP,
         tee=options.tee,
         replication=options.replication(),
-        replicas=tuple(
-            ReplicaSpec(id, f"{host.ip}:{plan.port}", f"{host.ip}:{plan.listen_port}")
-            for id, host in enumerate(hosts.values())
-        ),
+        replicas=tuple(map(replica, range(options.replicas))),
+        controlplane=ControlPlaneSpec(f"unix:{directory.link_socket}"),
+        group_port=None if plan.rdma else plan.listen_port,
         group_address=f"{plan.group.ip}:{ROCE_PORT if plan.rdma else plan.port}"
         if plan.sites
         else None,

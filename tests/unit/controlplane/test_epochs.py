@@ -12,7 +12,9 @@ NAMES = ("sequencer", "standby")
 MISHAPS = ("reboot", "vanish", "return", "run out", "lose an answer")
 SPEC = SimpleNamespace(
     group=1,
-    sequencers=[SequencerSpec(name, "fake", "", "", 1, (Member("", 1),)) for name in NAMES],
+    sequencers=[SequencerSpec(name, "software") for name in NAMES],
+    group_endpoint=("", 1),
+    members=lambda _name: (Member("", 1),),
 )
 
 
