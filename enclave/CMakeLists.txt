@@ -14,14 +14,13 @@ endfunction()
 
 stampede_trusted_library(stampede_crypto crypto)
 target_link_libraries(stampede_crypto PUBLIC OpenSSL::Crypto)
+# As in sha256.cc, which is not the first of its unit to include OpenSSL.
+target_compile_definitions(stampede_crypto PRIVATE OPENSSL_SUPPRESS_DEPRECATED=)
 
 foreach(part shield store sealed_log)
   stampede_trusted_library(stampede_${part} ${part})
   target_link_libraries(stampede_${part} INTERFACE stampede_crypto)
 endforeach()
-
-# As one unit, the store's many small calls are inlined.
-set_target_properties(stampede_store PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 stampede_trusted_library(stampede_replica . protocols protocols/ordered)
 target_link_libraries(stampede_replica INTERFACE stampede_shield stampede_sealed_log)

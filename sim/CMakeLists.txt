@@ -5,7 +5,6 @@ add_library(stampede_sim_disk STATIC ${disk_sources})
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/(main|disk[^/]*)\\.cc$")
 add_library(stampede_sim STATIC ${sources})
-set_target_properties(stampede_sim PROPERTIES UNITY_BUILD ON)
 target_link_libraries(stampede_sim PUBLIC
   stampede_sim_disk stampede_replica stampede_store stampede_client_core)
 

@@ -5,7 +5,8 @@ function(stampede_unit_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(test-${name} ${sources})
   target_link_libraries(test-${name} PRIVATE GTest::gtest_main ${ARGN})
-  target_compile_options(test-${name} PRIVATE -O0)
+  target_compile_options(test-${name} PRIVATE -O0
+    $<$<BOOL:${STAMPEDE_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 

@@ -5,7 +5,7 @@ namespace stampede {
 namespace {
 
 constexpr Micros kRenewalsPerTtl = 3;
-constexpr Micros kRetryUs = 100'000;
+constexpr Micros kRenewAgainUs = 100'000;
 
 struct Keeper {
   KvClient& store;
@@ -39,7 +39,7 @@ void renew(const std::shared_ptr<Keeper>& keeper) {
   keeper->store.execute(kv::LeaseRenew{keeper->lease}, [keeper, sent](Result<KvReply> reply) {
     if (reply) return renewed(keeper, sent, static_cast<Micros>(reply->ttl_seconds) * 1'000'000);
     if (keeper->held_until == 0 || !may_pass(reply.error())) return keeper->end(reply.error());
-    keeper->store.client().post([keeper] { renew(keeper); }, kRetryUs);
+    keeper->store.client().post([keeper] { renew(keeper); }, kRenewAgainUs);
   });
 }
 

@@ -8,10 +8,10 @@
 namespace stampede {
 namespace {
 
-constexpr uint8_t kVersion = 1;
+constexpr uint8_t kSeenVersion = 1;
 
 struct Record {
-  uint8_t version = kVersion;
+  uint8_t version = kSeenVersion;
   WriteMark mark;
   STAMPEDE_FIELDS(version, mark)
 };
@@ -45,7 +45,7 @@ WriteMark SeenFile::read() const {
 void SeenFile::raise(const WriteMark& mark) {
   const FileLock lock(file_, path_);
   if (mark.slot <= read_locked().slot) return;
-  const Bytes bytes = encode(Record{kVersion, mark});
+  const Bytes bytes = encode(Record{kSeenVersion, mark});
   or_throw(pwrite(file_.get(), bytes.data(), bytes.size(), 0), "cannot write " + path_);
 }
 
@@ -54,7 +54,7 @@ WriteMark SeenFile::read_locked() const {
   const size_t size =
       or_throw(pread(file_.get(), bytes.data(), bytes.size(), 0), "cannot read " + path_);
   Record record;
-  if (size != 0 && (!decode({bytes.data(), size}, record) || record.version != kVersion)) {
+  if (size != 0 && (!decode({bytes.data(), size}, record) || record.version != kSeenVersion)) {
     throw std::runtime_error(path_ + " is damaged, or from a newer client; removing it " +
                              "forgets the newest commit that this client has seen");
   }

@@ -10,7 +10,7 @@
 namespace stampede {
 namespace {
 
-using json = nlohmann::ordered_json;
+using nlohmann::json;
 
 uint64_t cpu_us() {
   timespec time{};

@@ -22,25 +22,45 @@ def edited_sources(fault):
     return sources
 
 
-def compile_copy(build, path, source, directory):
-    """With the flags of the original, but unoptimised."""
+def compile_unoptimised(build, source, directory):
+    """With the flags of the replica's library. Files in `directory` hide those of the checkout."""
     commands = json.loads((build / "compile_commands.json").read_text())
-    original = next(entry for entry in commands if Path(entry["file"]) == ROOT / path)
+    original = next(entry for entry in commands if entry["file"].endswith("/stampede_replica.cc"))
     words = shlex.split(original["command"])
-    copy = directory / Path(path).name
-    copy.write_text(source)
-    compiled = copy.with_suffix(".o")
-    flags = [*words[: words.index("-o")], "-O0", "-g0", "-w"]
-    subprocess.run([*flags, "-c", copy, "-o", compiled], cwd=build, check=True)
+    compiled = directory / "weakened.o"
+    flags = [*words[: words.index("-o")], "-iquote", directory, "-O0", "-g0", "-w"]
+    command = [*flags, "-xc++", "-c", "-", "-o", compiled]
+    subprocess.run(command, input=source, text=True, cwd=build, check=True)
     return compiled
 
 
+@pytest.fixture(scope="module")
+def originals(build, tmp_path_factory):
+    """The units that hold an edited file, with no call inlined, so that any can be replaced."""
+    paths = {edit.path for fault in FAULTS.values() for edit in fault.edits}
+    units = [library_unit.read_text() for library_unit in build.glob("units/stampede_*.cc")]
+    return [
+        compile_unoptimised(build, unit, tmp_path_factory.mktemp("unit"))
+        for unit in units
+        if any(f'"{path}"' in unit for path in paths)
+    ]
+
+
+def compile_fault(build, fault, directory):
+    sources = edited_sources(fault)
+    for path, source in sources.items():
+        (directory / path).parent.mkdir(parents=True, exist_ok=True)
+        (directory / path).write_text(source)
+    unit = "".join(f'#include "{path}"\n' for path in sources)
+    return compile_unoptimised(build, unit, directory)
+
+
 def link_scenarios(build, objects, program):
-    """The objects come first, so the linker never takes their originals from the libraries."""
+    """The linker keeps the first definition of each function, so the objects come first."""
     steps = subprocess.check_output(["ninja", "-t", "commands", "test-sim"], cwd=build, text=True)
     linker, *words = shlex.split(steps.splitlines()[-1].removeprefix(": && ").removesuffix(" && :"))
     words[words.index("-o") + 1] = program
-    subprocess.run([linker, "-s", *objects, *words], cwd=build, check=True)
+    subprocess.run([linker, "-s", "-Wl,-z,muldefs", *objects, *words], cwd=build, check=True)
 
 
 def play(program, scenario):
@@ -49,12 +69,11 @@ def play(program, scenario):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_simulator_catches(name, build, tmp_path):
+def test_the_simulator_catches(name, build, originals, tmp_path):
     fault = FAULTS[name]
     assert "[  PASSED  ] 1 test." in play(build / "bin" / "test-sim", fault.scenario)
 
-    sources = edited_sources(fault)
-    objects = [compile_copy(build, path, source, tmp_path) for path, source in sources.items()]
+    objects = [compile_fault(build, fault, tmp_path), *originals]
     link_scenarios(build, objects, tmp_path / "weakened")
 
     # Only a broken promise counts: not a crash, a stall or the script's own expectations.

@@ -8,9 +8,7 @@ target_include_directories(stampede-enclave SYSTEM PRIVATE
 # The SDK's flags include speculative load hardening.
 list(JOIN OE_ENCLAVE_CFLAGS_OTHER " " flags)
 target_compile_options(stampede-enclave PRIVATE "SHELL:${flags}")
-# That hardening costs most at calls, so all is compiled as one unit, where small ones are inlined.
-set_target_properties(stampede-enclave PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(${stubs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# That hardening costs most at calls, so as many as possible are inlined.
 target_compile_options(stampede-enclave PRIVATE -O3)
 # Its OpenSSL 1.1.1 has assembly for AES-GCM, which its OpenSSL 3 and mbedTLS lack.
 pkg_get_variable(openssl oeenclave-clang++ openssllibs)

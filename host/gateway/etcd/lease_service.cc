@@ -5,7 +5,7 @@
 namespace stampede::etcd {
 namespace {
 
-using F = field::LeaseResponse;
+using LeaseField = field::LeaseResponse;
 
 // Renewals of one stream run together, and are answered in the order in which they came.
 class KeepAlive : public grpc::Handler, public std::enable_shared_from_this<KeepAlive> {
@@ -37,8 +37,8 @@ class KeepAlive : public grpc::Handler, public std::enable_shared_from_this<Keep
     }
     response = grpc::frame_of([&](Writer& out) {
       backend_.write_header(out, result.revision);
-      out.integer(F::kId, id);
-      out.integer(F::kTtl, result.ttl);
+      out.integer(LeaseField::kId, id);
+      out.integer(LeaseField::kTtl, result.ttl);
     });
     for (; !responses_.empty() && !responses_.front().empty(); responses_.pop_front()) {
       call_->send(std::move(responses_.front()));
@@ -63,17 +63,18 @@ class Listing : public std::enable_shared_from_this<Listing> {
     read(asked, [this, id = asked.id](const kv::Result& result) {
       if (result.error == kv::Error::kLeaseNotFound) {
         return backend_.reply(call_, result.revision, [&](Writer& out) {
-          out.integer(F::kId, id);
-          out.integer(F::kTtl, -1);
+          out.integer(LeaseField::kId, id);
+          out.integer(LeaseField::kTtl, -1);
         });
       }
       Writer out(frame_);
-      kv::for_each_item(result.items,
-                        [&](const kv::KeyValue& item) { out.text(F::kKeys, item.key.text()); });
+      kv::for_each_item(result.items, [&](const kv::KeyValue& item) {
+        out.text(LeaseField::kKeys, item.key.text());
+      });
       if (!result.resume_key.empty()) return time_to_live({id, true, result.resume_key});
-      out.integer(F::kId, id);
-      out.integer(F::kTtl, result.remaining_ttl);
-      out.integer(F::kGrantedTtl, result.ttl);
+      out.integer(LeaseField::kId, id);
+      out.integer(LeaseField::kTtl, result.remaining_ttl);
+      out.integer(LeaseField::kGrantedTtl, result.ttl);
       finish(out, result);
     });
   }
@@ -113,8 +114,8 @@ void grant(Backend& backend, const CallPtr& call, Message request) {
   using R = field::GrantRequest;
   const kv::LeaseGrant asked{request.integer(R::kTtl), request.integer(R::kId)};
   backend.answer(call, asked, [](Writer& out, ByteView, const kv::Result& result) {
-    out.integer(F::kId, result.lease);
-    out.integer(F::kTtl, result.ttl);
+    out.integer(LeaseField::kId, result.lease);
+    out.integer(LeaseField::kTtl, result.ttl);
   });
 }
 

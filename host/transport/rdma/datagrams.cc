@@ -6,7 +6,7 @@
 namespace stampede::rdma {
 namespace {
 
-constexpr size_t kDepth = 2048;
+constexpr size_t kDatagramDepth = 2048;
 constexpr uint32_t kQueueKey = 0x53544d50;
 constexpr size_t kMaxRoutes = 4096;
 constexpr Micros kRetryRouteUs = 10'000'000;
@@ -27,9 +27,9 @@ bool is_unstamped_copy(const uint8_t* slot, size_t packet_bytes) {
 Datagrams::Datagrams(const Device& device, TransportCounters& counters)
     : device_(device),
       receive_slot_bytes_(kRoutingBytes + device.mtu_bytes()),
-      outgoing_(device.make_region(kDepth * device.mtu_bytes(), 0)),
-      incoming_(device.make_region(kDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
-      pair_(device, IBV_QPT_UD, kDepth, counters) {
+      outgoing_(device.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
+      incoming_(device.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
+      pair_(device, IBV_QPT_UD, kDatagramDepth, counters) {
   if (!start()) throw std::runtime_error("the RDMA device refused a datagram queue pair");
 }
 
@@ -44,7 +44,7 @@ bool Datagrams::start() {
   if (!pair_.move_to(IBV_QPS_INIT, initial, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)) {
     return false;
   }
-  for (uint64_t slot = 0; slot < kDepth; ++slot) offer(slot);
+  for (uint64_t slot = 0; slot < kDatagramDepth; ++slot) offer(slot);
   pair_.post();
   return pair_.move_to(IBV_QPS_RTR) && pair_.move_to(IBV_QPS_RTS, {}, IBV_QP_SQ_PSN);
 }
@@ -64,7 +64,7 @@ void Datagrams::offer(uint64_t slot) {
 bool Datagrams::send(Endpoint to, ByteView packet) {
   Route* route = pair_.has_room() ? route_to(to.ip) : nullptr;
   if (route == nullptr || route->handle == nullptr) return false;
-  const size_t offset = pair_.queued() % kDepth * device_.mtu_bytes();
+  const size_t offset = pair_.queued() % kDatagramDepth * device_.mtu_bytes();
   std::memcpy(&outgoing_.bytes[offset], packet.data(), packet.size());
   ibv_send_wr& request = pair_.queue_send(outgoing_.piece(offset, packet.size()));
   request.opcode = IBV_WR_SEND;

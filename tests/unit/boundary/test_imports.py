@@ -55,9 +55,12 @@ def test_the_trusted_code_includes_only_itself_openssl_and_pure_parts_of_the_sta
 
 
 def test_the_trusted_objects_import_nothing_beyond_the_allow_list():
-    libraries = list((find_program("stampede-replica").parents[1] / "enclave").rglob("*.a"))
+    build = find_program("stampede-replica").parents[1]
+    libraries = list((build / "enclave").rglob("*.a"))
     members = {name for library in libraries for name in output_of("ar", "t", library).split()}
-    assert {f"{path.name}.o" for path in SOURCES if path.suffix == ".cc"} <= members
+    units = [unit.read_text() for unit in build.glob("units/*.cc") if f"{unit.name}.o" in members]
+    for path in (path for path in SOURCES if path.suffix == ".cc"):
+        assert f"{path.name}.o" in members or f'"{path.relative_to(ROOT)}"' in "".join(units)
     assert offences(libraries) == set()
 
 
