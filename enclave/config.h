@@ -1,8 +1,8 @@
 // What a replica is told when it starts. All of it comes from the control plane.
 #pragma once
 
+#include "enclave/directive.h"
 #include "enclave/sealed_log/tuning.h"
-#include "enclave/shield/keys.h"
 #include "enclave/wire/limits.h"
 
 namespace stampede {
@@ -15,18 +15,16 @@ enum class SyncSchedule : uint8_t { kConstant, kRandom, kRoundRobin };
 // The same on every replica.
 struct ClusterSettings {
   GroupId group{};
-  uint8_t max_crashed = 1;      // F
-  uint8_t max_rolled_back = 1;  // M. There are max(M, F) + F + 1 replicas.
   Durability durability = Durability::kDisk;
-  uint8_t early_ackers = 0;  // For each entry. At most M, and taken out of M.
+  uint8_t early_ackers = 0;  // For each entry. It counts up to M, and is taken out of M.
   SyncSchedule sync_schedule = SyncSchedule::kRoundRobin;
   uint16_t packet_bytes = kDefaultPacketBytes;
   bool use_sequencer = true;
   // The table of answered requests forgets its least recent client process past either bound.
   uint32_t max_sessions = 4096;
   uint32_t max_session_bytes = 16 << 20;
-  STAMPEDE_FIELDS(group, max_crashed, max_rolled_back, durability, early_ackers, sync_schedule,
-                  packet_bytes, use_sequencer, max_sessions, max_session_bytes)
+  STAMPEDE_FIELDS(group, durability, early_ackers, sync_schedule, packet_bytes, use_sequencer,
+                  max_sessions, max_session_bytes)
 };
 
 // Affects speed and memory, never results. The simulator shrinks these to reach rare paths.
@@ -49,17 +47,18 @@ struct Tuning {
 
 struct ReplicaConfig {
   ClusterSettings cluster;
-  Secrets secrets;
   ReplicaId self{};
-  // The control plane's whole table, by rising id. A replica that has never started is at 1.
-  std::vector<Member> members;
-  // Given to incarnation 1 alone: it installs the first view, which the first member leads. The
-  // mark is empty for a new cluster, and for a restored one names the snapshot on the disk.
+  Key control{};                       // Shared by the control plane and this incarnation alone.
+  Directive directive;                 // The first. Its table holds this start's incarnation.
+  std::vector<DiskKey> old_disk_keys;  // Rising, for the files that earlier starts have left.
+  // Given only to incarnation 1 of a founding replica, while the founding roster stands: it
+  // installs the first view, which the roster's first replica leads. The mark is empty for a new
+  // cluster, and for a restored one names the snapshot on the disk.
   std::optional<WriteMark> first_view;
   // The newest commit that the control plane has recorded. No view starts without it.
   WriteMark witnessed;
   Tuning tuning;  // Not provisioned: an enclave runs on the defaults.
-  STAMPEDE_FIELDS(cluster, secrets, self, members, first_view, witnessed)
+  STAMPEDE_FIELDS(cluster, self, control, directive, old_disk_keys, first_view, witnessed)
 };
 
 // Null if a replica can run with `config`, or else what is wrong with it.

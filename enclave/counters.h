@@ -12,7 +12,8 @@ namespace stampede {
   /* Packets that were dropped, by reason. */ \
   X(rejected_truncated) X(rejected_oversized) X(rejected_foreign) X(rejected_unstamped) \
   X(rejected_bad_stamp) X(rejected_forged) X(rejected_replayed) X(rejected_malformed) \
-  X(rejected_old_incarnation) X(rejected_overload) \
+  X(rejected_old_incarnation) X(rejected_overload) X(rejected_unknown_key) \
+  X(rejected_unknown_client) \
   /* The normal case. */ \
   X(packets_in) X(packets_out) X(entries_appended) X(operations_applied) X(operations_queried) \
   X(operations_deferred) X(requests_repeated) X(requests_undecided) X(requests_relayed) \
@@ -25,6 +26,8 @@ namespace stampede {
   X(polls) X(candidacies) X(promises) X(promises_refused) X(views_installed) X(views_led) \
   X(logs_inspected) X(logs_compared) X(logs_fetched) X(entries_undone) X(sequencer_lost) X(sequencer_found) \
   X(fast_set_replaced) \
+  /* The control plane. */ \
+  X(directives) X(handovers) X(joint_views_led) X(rosters_changed) \
   /* Snapshots. */ \
   X(snapshots_sent) X(snapshots_received) X(snapshots_stored) X(log_truncations) \
   X(recovered_from_disk) X(recovered_empty)

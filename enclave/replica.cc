@@ -12,7 +12,9 @@ struct Replica::Parts {
         Observer* observer)
       : core(config, platform, std::move(factory), observer) {
     if (config.cluster.durability == Durability::kMemory) return;
-    core.journal.attach(std::make_unique<SealedLog>(config.secrets.disk, core.self.incarnation,
+    std::vector<DiskKey> keys = std::move(core.config.old_disk_keys);
+    keys.push_back(config.directive.disk);
+    core.journal.attach(std::make_unique<SealedLog>(std::move(keys), core.self.incarnation,
                                                     platform.disk, platform.random, recovery,
                                                     config.tuning.disk));
   }
@@ -89,6 +91,25 @@ Micros Replica::step(Micros now) {
   const Micros wake = core.clock.take_wake();
   if (!parts_->running()) return kNever;
   return wake <= core.now() ? now : wake;
+}
+
+const char* Replica::direct(ByteView message) {
+  Core& core = parts_->core;
+  Directive directive;
+  if (const char* error = open_directive(core.config.control, message, directive)) return error;
+  if (directive.serial <= core.directive.serial) return nullptr;
+  if (find_member(directive.members, core.self.id) == nullptr) {
+    core.stopped = "this replica has been removed from the cluster";
+    return nullptr;
+  }
+  if (!core.known.enrol(directive.members, directive.last_replica)) {
+    return "too many members have come and gone since this replica's last view";
+  }
+  core.shield.flush();
+  core.config.directive = std::move(directive);
+  if (SealedLog* disk = core.journal.disk()) disk->rekey(core.directive.disk);
+  core.counters.add(Counter::directives);
+  return nullptr;
 }
 
 void Replica::request_snapshot() { parts_->checkpoint.request(); }

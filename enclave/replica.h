@@ -35,6 +35,10 @@ class Replica {
   // it has more to do.
   Micros step(Micros now);
 
+  // Takes a SealedDirective. Null if this or a later one now holds, or else what is wrong with it.
+  // A step() must follow.
+  const char* direct(ByteView message);
+
   // Stores a snapshot soon, even if the log on disk is short. See `stored_snapshot` in the status.
   void request_snapshot();
 

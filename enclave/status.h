@@ -1,4 +1,4 @@
-// What a replica says of itself. None of it is secret, and only `witness` can be verified.
+// What a replica says of itself. None of it is secret, and only `report` can be verified.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ enum class Role : uint8_t {
   kCatchingUp,  // Fetching the log or a snapshot.
   kFollower,
   kLeader,
-  kStopped,  // For good: superseded by a newer incarnation, or its host memory was changed.
+  kStopped,  // For good: superseded, removed, or its host memory was changed.
 };
 
 inline constexpr std::array kRoleNames = {"recovering", "electing", "catching-up",
@@ -31,13 +31,17 @@ struct ReplicaStatus {
   ViewNumber view;
   Epoch epoch{};  // 0 in a host-only view.
   std::vector<ReplicaId> fast_set;
+  Voters voters;
+  Table members;
+  std::vector<ReplicaAddress> addresses;
+  KeyGeneration key_generation{};  // That it sends with.
 
   Slot log_start{};  // The entries up to here exist only as state.
   Slot log_end{};
   LogPoint committed;
   Slot executed{};
-  WriteMark witness;  // The newest committed write.
-  Key witness_proof{};
+  Report report;
+  Key report_proof{};
   WriteMark stored_snapshot;  // The newest write in the snapshot on disk.
   uint64_t log_bytes = 0;
 

@@ -3,13 +3,13 @@
 namespace stampede::sim {
 
 Host::Host(Scheduler& scheduler, Fabric& fabric, Auditors& auditors, ControlPlane& control_plane,
-           const Plan& plan, size_t index)
+           const Plan& plan, ReplicaId id)
     : scheduler_(scheduler),
       fabric_(fabric),
       auditors_(auditors),
       control_plane_(control_plane),
       plan_(plan),
-      index_(index) {
+      id_(id) {
   start(SimulatedDisk(scheduler.rng.next(), plan.disk), fabric.new_place());
 }
 
@@ -49,6 +49,7 @@ bool Host::has_lost_state() const {
 }
 
 ReplicaProcess& Host::start(SimulatedDisk disk, Places place) {
+  if (!is_member()) return newest();
   if (!has_lost_state()) enclaves_at_loss_.reset();
   if (!enclaves_.empty()) auditors_.commits.enclave_restarted();
   disk.kill_process();
@@ -58,8 +59,8 @@ ReplicaProcess& Host::start(SimulatedDisk disk, Places place) {
     disk.behavior = plan_.disk;
   }
   enclaves_.push_back(std::make_unique<ReplicaProcess>(scheduler_, fabric_, auditors_,
-                                                       control_plane_.provision(index_),
-                                                       plan_.store, std::move(disk), place));
+                                                       control_plane_.provision(id_), plan_.store,
+                                                       std::move(disk), place));
   return newest();
 }
 

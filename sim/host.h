@@ -10,7 +10,7 @@ class Host {
  public:
   // It starts the first incarnation.
   Host(Scheduler& scheduler, Fabric& fabric, Auditors& auditors, ControlPlane& control_plane,
-       const Plan& plan, size_t index);
+       const Plan& plan, ReplicaId id);
 
   ReplicaProcess& newest() const { return *enclaves_.back(); }
   ReplicaProcess* operator->() const { return &newest(); }
@@ -30,6 +30,10 @@ class Host {
   void lose_state();
 
   bool has_lost_state() const;
+  // One that is not gets no further enclave, and those that it has may run on.
+  bool is_member() const { return control_plane_.is_member(id_); }
+
+  bool withholds = false;  // It passes nothing between its enclave and the control plane.
 
  private:
   ReplicaProcess& start(SimulatedDisk disk, Places place);
@@ -39,7 +43,7 @@ class Host {
   Auditors& auditors_;
   ControlPlane& control_plane_;
   const Plan& plan_;
-  size_t index_;
+  ReplicaId id_;
   std::vector<std::unique_ptr<ReplicaProcess>> enclaves_;
   std::optional<size_t> enclaves_at_loss_;
 };

@@ -12,13 +12,23 @@ Nemesis::Nemesis(World& world, Workload& workload)
       mean_pause_us_(rng_.spread(8 * kMillisecond, 120 * kMillisecond)),
       reckless_(world.plan.in_memory() && rng_.one_in(3)) {
   std::vector<Fault> all = {
-      &Nemesis::storm,          &Nemesis::partition,
-      &Nemesis::cut_one_way,    &Nemesis::isolate_enclave,
-      &Nemesis::flood_junk,     &Nemesis::kill_control_plane,
-      &Nemesis::misbehave,      &Nemesis::burst,
-      &Nemesis::restart_client, &Nemesis::pause,
-      &Nemesis::upset_clock,    &Nemesis::restart,
-      &Nemesis::clone,          &Nemesis::change_host_memory,
+      &Nemesis::storm,
+      &Nemesis::partition,
+      &Nemesis::cut_one_way,
+      &Nemesis::isolate_enclave,
+      &Nemesis::flood_junk,
+      &Nemesis::kill_control_plane,
+      &Nemesis::misbehave,
+      &Nemesis::burst,
+      &Nemesis::restart_client,
+      &Nemesis::pause,
+      &Nemesis::upset_clock,
+      &Nemesis::restart,
+      &Nemesis::clone,
+      &Nemesis::change_host_memory,
+      &Nemesis::rotate_keys,
+      &Nemesis::move_leader,
+      &Nemesis::withhold_directives,
   };
   if (world.plan.cluster.use_sequencer) {
     all.insert(all.end(), {&Nemesis::skip_stamps, &Nemesis::reset_counter, &Nemesis::equivocate,
@@ -30,6 +40,9 @@ Nemesis::Nemesis(World& world, Workload& workload)
                            &Nemesis::fake_disk, &Nemesis::request_snapshot});
   }
   for (uint64_t kinds = rng_.spread(2, 24); kinds > 0; --kinds) faults_.push_back(rng_.any_of(all));
+  if (rng_.one_in(3)) {
+    faults_.insert(faults_.end(), 1 + faults_.size() / 6, &Nemesis::change_members);
+  }
 
   // A view change is over in a moment, so chance alone would seldom strike in the middle of one.
   world.auditors.on_install = [this](ReplicaProcess& /*enclave*/) {

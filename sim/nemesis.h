@@ -68,6 +68,12 @@ class Nemesis {
   SimulatedDisk old_disk(Host& host);
   void mend_disk_later(Host& host);
 
+  // nemesis_operator.cc
+  void rotate_keys() { world_.control_plane.rotate_keys(); }
+  void move_leader();
+  void withhold_directives();
+  void change_members();
+
   World& world_;
   Workload& workload_;
   Rng& rng_;

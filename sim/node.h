@@ -23,6 +23,7 @@ class Node : public Network {
   const std::string& name() const { return name_; }
   Places place() const { return place_; }
   bool alive() const { return alive_; }
+  bool paused() const { return paused_; }
 
   void send(Peer to, ByteView packet) final;
   void deliver(Packet packet);

@@ -2,7 +2,6 @@
 
 #include <cinttypes>
 
-#include "enclave/protocols/quorum.h"
 #include "sim/scheduler.h"
 
 namespace stampede::sim {
@@ -14,15 +13,16 @@ void vary(Rng& rng, Number& value, uint64_t low, uint64_t high) {
   if (rng.one_in(2)) value = static_cast<Number>(rng.spread(low, high));
 }
 
-void choose_cluster(Rng& rng, ClusterSettings& cluster) {
+void choose_cluster(Rng& rng, Plan& plan) {
+  ClusterSettings& cluster = plan.cluster;
   using Size = std::pair<uint8_t, uint8_t>;
-  std::tie(cluster.max_crashed, cluster.max_rolled_back) =
+  std::tie(plan.max_crashed, plan.max_rolled_back) =
       rng.one_in(12) ? rng.pick<Size>({{0, 0}, {0, 1}, {1, 0}, {1, 2}, {1, 3}, {2, 1}, {3, 3}})
                      : rng.pick<Size>({{1, 1}, {1, 1}, {2, 2}});
   if (rng.one_in(5)) {
     cluster.durability = Durability::kMemory;
-  } else if (cluster.max_rolled_back > 0 && rng.one_in(4)) {
-    cluster.early_ackers = static_cast<uint8_t>(rng.between(1, cluster.max_rolled_back));
+  } else if (plan.max_rolled_back > 0 && rng.one_in(4)) {
+    cluster.early_ackers = static_cast<uint8_t>(rng.between(1, plan.max_rolled_back));
     cluster.sync_schedule =
         rng.pick({SyncSchedule::kConstant, SyncSchedule::kRandom, SyncSchedule::kRoundRobin});
   }
@@ -57,7 +57,7 @@ void choose_tuning(Rng& rng, Tuning& tuning) {
 
 Plan random_plan(Rng& rng) {
   Plan plan;
-  choose_cluster(rng, plan.cluster);
+  choose_cluster(rng, plan);
   choose_tuning(rng, plan.tuning);
   plan.store.history_bytes = rng.spread(256, 8 << 10);
   vary(rng, plan.disk.max_latency_us, 30, 4 * kMillisecond);
@@ -72,8 +72,8 @@ std::string describe(const Plan& plan) {
   const ClusterSettings& cluster = plan.cluster;
   return text("%zu replicas (F %u, M %u, %u early), %s, %s, packets of %u B, %u sessions, %" PRIu64
               " us a hop, disks up to %" PRIu64 " us, timeout %" PRIu64 " us, %u window slots",
-              Quorum(cluster).replicas(), cluster.max_crashed, cluster.max_rolled_back,
-              cluster.early_ackers, plan.in_memory() ? "in memory" : "on disk",
+              plan.replicas(), plan.max_crashed, plan.max_rolled_back, cluster.early_ackers,
+              plan.in_memory() ? "in memory" : "on disk",
               cluster.use_sequencer ? "sequenced" : "host-only", cluster.packet_bytes,
               cluster.max_sessions, plan.latency_us, plan.disk.max_latency_us,
               plan.tuning.min_timeout_us, plan.tuning.window_slots);

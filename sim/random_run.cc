@@ -10,7 +10,8 @@ namespace {
 void count_cluster(World& world) {
   const ClusterSettings& cluster = world.plan.cluster;
   Tally& tally = world.scheduler.tally;
-  const size_t usual = cluster.max_crashed == cluster.max_rolled_back ? world.hosts.size() : 0;
+  const size_t usual =
+      world.plan.max_crashed == world.plan.max_rolled_back ? world.hosts.size() : 0;
   tally.add(usual == 3 ? Event::three_replicas
                        : (usual == 5 ? Event::five_replicas : Event::other_sizes));
   if (world.plan.in_memory()) tally.add(Event::memory_clusters);
@@ -22,10 +23,13 @@ void count_cluster(World& world) {
 // long as F+1 replicas have not restarted since their last view.
 void recover_short_handed(World& world) {
   Rng& rng = world.scheduler.rng;
-  const size_t f = world.plan.cluster.max_crashed;
+  const size_t f = world.control_plane.roster().max_crashed;
+  const std::vector<Host*> members = world.members();
   std::set<Host*> down;
-  for (size_t i = 0; i < f; ++i) down.insert(&rng.any_of(world.hosts));
-  const auto steady = [&](Host& host) { return down.count(&host) == 0 && host->has_installed(); };
+  for (size_t i = 0; i < f; ++i) down.insert(rng.any_of(members));
+  const auto steady = [&](Host& host) {
+    return host.is_member() && down.count(&host) == 0 && host->has_installed();
+  };
   if (static_cast<size_t>(std::count_if(world.hosts.begin(), world.hosts.end(), steady)) <= f)
     return;
 
@@ -61,6 +65,7 @@ void play(World& world) {
     world.check_history_so_far();
   } else {
     workload.stop();
+    world.await_control_plane();
     if (world.scheduler.rng.one_in(2)) recover_short_handed(world);
     world.heal();
     workload.await_lease_expiry();

@@ -6,8 +6,7 @@ namespace stampede::sim {
 namespace {
 
 std::string name_of(const ReplicaConfig& config) {
-  const auto self = std::find_if(config.members.begin(), config.members.end(),
-                                 [&](const Member& member) { return member.id == config.self; });
+  const Member* self = find_member(config.directive.members, config.self);
   return text("replica-%u.%u", raw(self->id), raw(self->incarnation));
 }
 
@@ -41,6 +40,12 @@ void ReplicaProcess::stop() {
   }
   replica_.reset();
   disk.kill_process();
+}
+
+void ReplicaProcess::direct(ByteView message) {
+  if (const char* error = replica_->direct(message))
+    note(std::string("refuses a directive: ") + error);
+  wake();
 }
 
 void ReplicaProcess::request_snapshot() {

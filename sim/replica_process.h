@@ -39,6 +39,7 @@ class ReplicaProcess final : public Node, private Disk, private Observer {
   bool settled() const { return stores_.size() == 1 && stores_[0]->settled(); }
   Digest store_hash() { return stores_.at(0)->hash(); }
 
+  void direct(ByteView message);
   void request_snapshot();
   void change_host_memory();
 

@@ -13,9 +13,7 @@ Rogue::Rogue(World& world)
       world_(world),
       rng_(world.scheduler.rng),
       config_(world.new_client_config()),
-      link_{*this, config_.group, 2 * kMaxPacketBytes},
-      outbox_(link_, request_key(config_.key, config_.session), PacketKind::kOrdered,
-              raw(config_.client), config_.session, group_peer()) {
+      link_{*this, config_.group, 2 * kMaxPacketBytes} {
   world.wiretap.know({{}, config_.client, config_.session});
 }
 
@@ -32,10 +30,13 @@ Bytes Rogue::request(ClientMessage type, RequestNumber number, ByteView body) {
 
 void Rogue::send_sealed(Peer to, ByteView plain) {
   const bool ordered = (to == group_peer()) != rng_.one_in(16);
-  outbox_.set_kind(ordered ? PacketKind::kOrdered : PacketKind::kDirect);
-  outbox_.set_destination(to);
-  outbox_.add_fields(Rest{plain});
-  outbox_.flush();
+  const TrafficKeys& keys = world_.control_plane.sending_keys();
+  Outbox outbox(link_, keys.generation,
+                request_key(client_key(keys, config_.client), config_.session),
+                ordered ? PacketKind::kOrdered : PacketKind::kDirect, raw(config_.client),
+                config_.session, to);
+  outbox.add_fields(Rest{plain});
+  outbox.flush();
 }
 
 void Rogue::send_request(ByteView plain) {
@@ -118,7 +119,7 @@ void Rogue::send_junk(Peer to) {
   header.tag = rng_.draw<decltype(header.tag)>();
   header.sender = static_cast<uint32_t>(rng_.below(8));
   header.context = rng_.draw<HeaderContext>();
-  header.counter = rng_.next();
+  header.counter = rng_.next() >> rng_.pick({0, 7, 7, 8});
   if (to != group_peer() && rng_.one_in(2)) {
     header.stamp = {world_.sequencer.epoch(), static_cast<uint32_t>(world_.sequencer.next_number()),
                     rng_.draw<uint32_t>()};

@@ -36,7 +36,6 @@ class Rogue final : public Node {
   Rng& rng_;
   ClientConfig config_;
   Link link_;
-  Outbox outbox_;
   uint64_t numbers_ = 0;
   std::vector<std::pair<RequestNumber, Bytes>> writes_;
 };

@@ -6,16 +6,16 @@
 
 namespace stampede::sim {
 
-Sequencer::Sequencer(Scheduler& scheduler, Fabric& fabric, const std::vector<Member>& members)
-    : Node(scheduler, fabric, "sequencer", fabric.new_place()), members_(members) {
-  set_next_number(1);
+Sequencer::Sequencer(Scheduler& scheduler, Fabric& fabric)
+    : Node(scheduler, fabric, "sequencer", fabric.new_place()) {
   fabric.attach(group_peer(), *this);
 }
 
-void Sequencer::program(Epoch epoch, const Key& key) {
+void Sequencer::program(Epoch epoch, const Key& key, const Table& members) {
   note("takes epoch " + std::to_string(raw(epoch)));
   epoch_ = epoch;
   key_ = key;
+  members_ = members;
   set_next_number(1);
 }
 

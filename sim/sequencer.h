@@ -12,15 +12,17 @@ constexpr Audience kAllReplicas = ~Audience{0};
 
 class Sequencer final : public Node {
  public:
-  Sequencer(Scheduler& scheduler, Fabric& fabric, const std::vector<Member>& members);
+  Sequencer(Scheduler& scheduler, Fabric& fabric);
 
-  void program(Epoch epoch, const Key& key);
+  void program(Epoch epoch, const Key& key, const Table& members);
   Epoch epoch() const { return epoch_; }
   bool needs_new_epoch() const;
 
   void crash();  // It forgets its epoch, and drops every packet until it is programmed again.
   void set_next_number(uint64_t number) { next_.assign(members_.size(), number); }
-  uint64_t next_number() const { return *std::max_element(next_.begin(), next_.end()); }
+  uint64_t next_number() const {
+    return next_.empty() ? 1 : *std::max_element(next_.begin(), next_.end());
+  }
 
   // Gives `packet` the next number of each replica in `audience`. The others see no gap, so they
   // will take another packet for that number.

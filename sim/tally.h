@@ -24,6 +24,9 @@ namespace stampede::sim {
   X(oversized_requests) X(reused_numbers) X(false_read_claims) X(complaint_floods) \
   X(fast_commits) X(slow_commits) X(told_not_applied) X(told_undecided) X(undecided_but_applied) \
   X(leases_expired) X(event_pages) \
+  /* The operator. */ \
+  X(keys_retired) X(clusters_grown) X(clusters_shrunk) X(replicas_replaced) X(targets_superseded) \
+  X(leaders_wished) X(directives_withheld) \
   /* Clusters. */ \
   X(three_replicas) X(five_replicas) X(other_sizes) X(memory_clusters) X(early_ack_clusters) \
   X(host_only_clusters) X(memory_clusters_lost) X(short_handed_recoveries)

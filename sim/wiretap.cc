@@ -1,6 +1,7 @@
 #include "sim/wiretap.h"
 
 #include "enclave/shield/channel.h"
+#include "enclave/shield/generations.h"
 #include "sim/operations.h"
 
 namespace stampede::sim {
@@ -45,18 +46,26 @@ void Wiretap::check_sealed(const Node& owner, const char* where, ByteView bytes)
 std::vector<Key> Wiretap::possible_keys(const Header& header) const {
   const ReplicaId replica{header.sender};
   const ReplicaContext context = header.replica_context();
+  const auto& all = vault_.generations();
+  const auto tagged = std::find_if(all.begin(), all.end(), [&](const TrafficKeys& each) {
+    return tag_of(each.generation) == header.key_tag();
+  });
+  const TrafficKeys& traffic = tagged != all.end() ? *tagged : all.front();
+  const auto key_of = [&](ClientId client) {
+    return tagged != all.end() ? client_key(traffic, client) : knock_key(vault_.identity(client));
+  };
   std::vector<Key> keys;
   if (header.kind == PacketKind::kPeer) {
-    keys.push_back(peer_key(secrets_, replica, context.incarnation, context.receiver));
+    keys.push_back(peer_key(traffic, replica, context.incarnation, context.receiver));
   } else if (header.kind == PacketKind::kRelayed) {
-    keys.push_back(relay_key(secrets_, replica, context.incarnation));
+    keys.push_back(relay_key(traffic, replica, context.incarnation));
   } else if (header.kind == PacketKind::kReply) {
     for (const Caller& caller : callers_) {
-      const Key client = client_key(secrets_, caller.client);
-      keys.push_back(reply_key(client, caller.session, replica, context.incarnation));
+      keys.push_back(
+          reply_key(key_of(caller.client), caller.session, replica, context.incarnation));
     }
   } else {
-    keys.push_back(request_key(client_key(secrets_, ClientId{header.sender}), header.context));
+    keys.push_back(request_key(key_of(ClientId{header.sender}), header.context));
   }
   return keys;
 }

@@ -3,9 +3,9 @@
 
 #include <unordered_map>
 
-#include "enclave/shield/keys.h"
 #include "enclave/wire/client_messages.h"
 #include "enclave/wire/peer_messages.h"
+#include "sim/key_vault.h"
 #include "sim/node.h"
 
 namespace stampede::sim {
@@ -18,8 +18,8 @@ struct Opened {
 
 class Wiretap {
  public:
-  Wiretap(Scheduler& scheduler, const Secrets& secrets, GroupId group)
-      : scheduler_(scheduler), secrets_(secrets), group_(group) {}
+  Wiretap(Scheduler& scheduler, const KeyVault& vault, GroupId group)
+      : scheduler_(scheduler), vault_(vault), group_(group) {}
 
   // A reply does not name its key, so it is tried with that of each known client process.
   void know(const Caller& caller) { callers_.push_back(caller); }
@@ -46,7 +46,7 @@ class Wiretap {
   std::vector<Key> possible_keys(const Header& header) const;
 
   Scheduler& scheduler_;
-  Secrets secrets_;
+  const KeyVault& vault_;
   GroupId group_;
   std::vector<Caller> callers_;
   std::unordered_multimap<uint64_t, Packet> by_nonce_;

@@ -6,6 +6,7 @@ namespace stampede::sim {
 namespace {
 
 constexpr Micros kPollUs = 40 * kMillisecond;
+constexpr Micros kSteerUs = 6 * kMillisecond;
 // Long enough for every back-off to run out.
 constexpr Micros kPatienceUs = 30 * kSecond;
 
@@ -15,17 +16,19 @@ World::World(uint64_t seed, const Plan& settings, std::FILE* trace)
     : plan(settings),
       scheduler(seed, trace),
       control_plane(scheduler, plan),
-      wiretap(scheduler, control_plane.secrets(), plan.cluster.group),
+      wiretap(scheduler, control_plane.vault(), plan.cluster.group),
       fabric(scheduler, wiretap),
       auditors{wiretap, CommitCheck(scheduler), Ledger(scheduler)},
       history(scheduler, plan.store),
-      sequencer(scheduler, fabric, control_plane.members()) {
+      sequencer(scheduler, fabric),
+      smallest_commit_(plan.replicas() - plan.max_crashed) {
   if (scheduler.tracing()) scheduler.note("cluster", describe(plan));
   fabric.latency_us = plan.latency_us;
-  for (size_t i = 0; i < control_plane.members().size(); ++i) {
-    hosts.emplace_back(scheduler, fabric, auditors, control_plane, plan, i);
+  for (const ReplicaId id : control_plane.roster().ids) {
+    hosts.emplace_back(scheduler, fabric, auditors, control_plane, plan, id);
   }
   poll();
+  steer();
 }
 
 void World::poll() {
@@ -35,14 +38,58 @@ void World::poll() {
     control_plane.issue_epoch(sequencer);
   }
   const Host& host = scheduler.rng.any_of(hosts);
-  if (host->alive()) control_plane.record_witness(host->status());
+  if (host->alive() && !host.withholds) control_plane.record(host->status());
+}
+
+// Directives reach the enclaves at different times, and some not at all.
+void World::steer() {
+  scheduler.after(kSteerUs, [this] { steer(); });
+  if (!control_plane_up) return;
+  if (steered_serial_ != control_plane.serial()) {
+    steered_serial_ = control_plane.serial();
+    steered_since_ = scheduler.now();
+  }
+  bool awaited = false;
+  for (Host& host : hosts) {
+    const bool behind = control_plane.reported_serial(host->id()) < steered_serial_;
+    if (!host->alive() || (!behind && control_plane.idle())) continue;
+    awaited = awaited || (behind && host.is_member());
+    if (host.withholds || host->paused() || scheduler.rng.one_in(3)) continue;
+    const ReplicaStatus status = host->status();
+    if (status.role == Role::kStopped) continue;
+    if (status.report.directive < steered_serial_) {
+      host->direct(control_plane.directive_for(status.self));
+    }
+    control_plane.record(host->status());
+  }
+  control_plane.advance(awaited && scheduler.now() < steered_since_ + 4 * kSteerUs);
+  for (const Roster& roster : control_plane.rosters_in_play()) {
+    smallest_commit_ = std::min(smallest_commit_, roster.ids.size() - roster.max_crashed);
+  }
+  if (plan.cluster.use_sequencer && sequencer_up && control_plane.wants_new_epoch()) {
+    control_plane.issue_epoch(sequencer);
+  }
+}
+
+Host& World::add_host() {
+  return hosts.emplace_back(scheduler, fabric, auditors, control_plane, plan,
+                            control_plane.enrol_newcomer());
+}
+
+std::vector<Host*> World::members() {
+  std::vector<Host*> members;
+  for (Host& host : hosts) {
+    if (host.is_member()) members.push_back(&host);
+  }
+  return members;
 }
 
 ClientConfig World::new_client_config() {
   ClientConfig config;
   config.group = plan.cluster.group;
   config.client = ClientId{++client_ids_};
-  config.key = client_key(control_plane.secrets(), config.client);
+  config.key = control_plane.vault().identity(config.client);
+  STAMPEDE_CHECK(config.client <= ControlPlane::kLastClient);
   config.session = scheduler.rng.draw<SessionId>();
   for (const Member& member : control_plane.members()) config.replicas.push_back(member.id);
   config.reply_address = client_ids_;
@@ -84,17 +131,27 @@ Host& World::host_of(const ReplicaProcess& enclave) {
   return hosts.at((raw(enclave.id()) - plan.first_id) / plan.id_step);
 }
 
+size_t World::state_loss_budget(const Roster& roster) const {
+  if (plan.in_memory()) return roster.max_crashed;
+  return roster.max_rolled_back - std::min(roster.max_rolled_back, plan.cluster.early_ackers);
+}
+
 size_t World::state_loss_budget() const {
-  const ClusterSettings& cluster = plan.cluster;
-  return plan.in_memory() ? cluster.max_crashed : cluster.max_rolled_back - cluster.early_ackers;
+  size_t least = SIZE_MAX;
+  for (const Roster& roster : control_plane.rosters_in_play()) {
+    least = std::min(least, state_loss_budget(roster));
+  }
+  return least;
 }
 
 size_t World::hosts_that_lost_state() const {
-  return std::count_if(hosts.begin(), hosts.end(), std::mem_fn(&Host::has_lost_state));
+  return std::count_if(hosts.begin(), hosts.end(),
+                       [](const Host& host) { return host.is_member() && host.has_lost_state(); });
 }
 
 bool World::may_lose_state(const Host& host) const {
-  return host.has_lost_state() || hosts_that_lost_state() < state_loss_budget();
+  return !host.is_member() || host.has_lost_state() ||
+         hosts_that_lost_state() < state_loss_budget();
 }
 
 void World::heal() {
@@ -106,6 +163,7 @@ void World::heal() {
   sequencer.end_stories();
   control_plane_up = sequencer_up = true;
   for (Host& host : hosts) {
+    host.withholds = false;
     if (!host->alive()) host.restart();
     for (const auto& enclave : host.enclaves()) {
       enclave->disk.behavior = plan.disk;
@@ -128,6 +186,16 @@ void World::stuck(const char* what) {
   std::string why = std::string("stuck: waited in vain for ") + what;
   for (const Host& host : hosts) why += "\n  " + host->name() + ": " + describe(host->status());
   throw Violation(why);
+}
+
+void World::await_control_plane() {
+  await("the control plane to finish", [this] {
+    return control_plane.idle() &&
+           std::all_of(hosts.begin(), hosts.end(), [this](const Host& host) {
+             return !host.is_member() ||
+                    control_plane.reported_serial(host->id()) == control_plane.serial();
+           });
+  });
 }
 
 void World::await_progress() {
@@ -163,25 +231,27 @@ void World::await_sequenced_path() {
 }
 
 void World::await_convergence() {
-  await("the replicas to converge", [this] {
-    const auto settled = [](const Host& host) { return host->settled(); };
-    if (!std::all_of(hosts.begin(), hosts.end(), settled)) return false;
-    const ReplicaStatus first = hosts[0]->status();
-    return std::all_of(hosts.begin(), hosts.end(), [&](const Host& host) {
-      const ReplicaStatus status = host->status();
-      return host->view() == first.view && status.committed == first.committed;
+  await("the replicas to converge", [all = members()] {
+    const auto settled = [](const Host* host) { return host->newest().settled(); };
+    if (!std::all_of(all.begin(), all.end(), settled)) return false;
+    const ReplicaStatus first = all[0]->newest().status();
+    return std::all_of(all.begin(), all.end(), [&](const Host* host) {
+      const ReplicaStatus status = host->newest().status();
+      return host->newest().view() == first.view && status.committed == first.committed;
     });
   });
 }
 
 void World::finish() {
   heal();
+  await_control_plane();
   await_progress();
   await_sequenced_path();
   await_convergence();
   const Digest expected = check_history(true);
   for (const Host& host : hosts) {
-    if (host->store_hash() != expected) scheduler.unsafe(host->name() + " ends in a wrong state");
+    if (host.is_member() && host->store_hash() != expected)
+      scheduler.unsafe(host->name() + " ends in a wrong state");
   }
   scheduler.throw_if_failed();
 }
@@ -191,7 +261,7 @@ Digest World::check_history(bool whole) {
     return std::any_of(host.enclaves().begin(), host.enclaves().end(),
                        std::mem_fn(&Node::clock_ran_ahead));
   });
-  history.early_expiry_expected = hasty >= hosts.size() - plan.cluster.max_crashed;
+  history.early_expiry_expected = hasty >= smallest_commit_;
   return history.check(auditors.ledger, whole);
 }
 

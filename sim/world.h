@@ -19,19 +19,26 @@ class World {
   // Stops `old`, and starts a process with its id, key and address.
   Client& restart_client(Client& old, const WriteMark& seen);
 
+  // Enrols and starts a newcomer, which does not vote yet.
+  Host& add_host();
+  // The hosts that have not been removed.
+  std::vector<Host*> members();
+
   // The running enclave that leads the highest view, or null.
   ReplicaProcess* leader() const;
   Host& host_of(const ReplicaProcess& enclave);
 
-  // How many hosts may have lost state at once: M less the early acknowledgers. In memory any
-  // number is safe, but past this one the cluster never serves again.
+  // How many members may have lost state at once: the least M in play, less the early
+  // acknowledgers. In memory any number is safe, but past this one the cluster never serves again.
   size_t state_loss_budget() const;
+  size_t state_loss_budget(const Roster& roster) const;
   size_t hosts_that_lost_state() const;
   bool may_lose_state(const Host& host) const;
 
   // Ends every fault that still lasts, and starts every enclave that is down.
   void heal();
   // Once healed, all of these must happen. They throw a Violation otherwise.
+  void await_control_plane();
   void await_progress();
   void await_sequenced_path();
   void await_convergence();
@@ -62,10 +69,14 @@ class World {
 
  private:
   void poll();
+  void steer();
   Digest check_history(bool whole);
   [[noreturn]] void stuck(const char* what);
 
   uint32_t client_ids_ = 0;
+  size_t smallest_commit_;  // Of any roster so far.
+  uint64_t steered_serial_ = 0;
+  Micros steered_since_ = 0;
 };
 
 }  // namespace stampede::sim

@@ -57,6 +57,10 @@ CallOutcome Boundary::dispatch(Call call, ByteView input) {
     transfer_status(writer, status);
     return CallOutcome::kOk;
   }
+  if (call == Call::kDirect) {
+    const char* error = replica_->direct(input);
+    return error != nullptr ? refuse(error) : CallOutcome::kOk;
+  }
   if (call != Call::kSnapshot) return CallOutcome::kOutOfOrder;
   replica_->request_snapshot();
   return CallOutcome::kOk;

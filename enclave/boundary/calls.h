@@ -14,6 +14,7 @@ enum class Call : uint32_t {
   kStep,       // -> Micros, the deadline for the next step. All else passes through the rings.
   kStatus,     // -> ReplicaStatus, as transfer_status() lays it out.
   kSnapshot,
+  kDirect,  // A SealedDirective.
 };
 
 enum class CallOutcome : uint32_t {
@@ -86,8 +87,9 @@ template <class Codec, class Status>
 void transfer_status(Codec& codec, Status& status) {
   codec(status.self, status.role, status.serving, status.suspicious, status.rolled_back,
         status.problem, status.view, status.epoch, status.fast_set, status.log_start,
-        status.log_end, status.committed, status.executed, status.witness, status.witness_proof,
-        status.stored_snapshot, status.log_bytes);
+        status.log_end, status.committed, status.executed, status.report, status.report_proof,
+        status.stored_snapshot, status.log_bytes, status.voters, status.members, status.addresses,
+        status.key_generation);
   for (auto& value : status.counters.values) codec(value);
 }
 

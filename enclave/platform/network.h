@@ -1,7 +1,7 @@
 // The transport seam: packets go to opaque handles.
 #pragma once
 
-#include "enclave/wire/ids.h"
+#include "enclave/wire/roster.h"
 
 namespace stampede {
 
@@ -28,6 +28,9 @@ class Network {
 
   // Copies one sealed packet out. It may be lost, and the call never calls back.
   virtual void send(Peer to, ByteView packet) = 0;
+
+  // Where the replicas are from now on. A network with no addresses of its own ignores it.
+  virtual void set_replicas(const std::vector<ReplicaAddress>& /*replicas*/) {}
 };
 
 }  // namespace stampede

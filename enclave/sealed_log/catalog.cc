@@ -30,7 +30,7 @@ bool CatalogScan::step() {
 
 void CatalogScan::classify(FileId id, uint64_t size, Bytes start) {
   FileHeader header;
-  const HeaderStatus status = open_header(key_, std::move(start), header);
+  const HeaderStatus status = open_header(keys_, std::move(start), header);
   if (status == HeaderStatus::kUnknownFormat) {
     catalog_.has_unknown_format = true;
   } else if (status == HeaderStatus::kValid && header.id == id && header.link().exists()) {

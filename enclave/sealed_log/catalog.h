@@ -21,7 +21,7 @@ struct Catalog {
 
 class CatalogScan {
  public:
-  CatalogScan(DiskPort& port, const Key& key) : call_(port), key_(key) {}
+  CatalogScan(DiskPort& port, const std::vector<DiskKey>& keys) : call_(port), keys_(keys) {}
 
   // True once the catalog is complete.
   bool step();
@@ -32,7 +32,7 @@ class CatalogScan {
   void classify(FileId id, uint64_t size, Bytes start);
 
   DiskCall call_;
-  Key key_;
+  const std::vector<DiskKey>& keys_;
   bool listed_ = false;
   std::map<FileId, uint64_t> unread_;
   bool first_is_synced_ = false;

@@ -8,10 +8,13 @@ constexpr size_t kSealedOffset = kTagOffset + kTagBytes;
 
 }  // namespace
 
-FileHeader new_file_header(FileKind kind, FileId id, Incarnation incarnation, Random& random) {
+FileHeader new_file_header(FileKind kind, FileId id, Incarnation incarnation, const DiskKey& key,
+                           Random& random) {
   FileHeader header;
   header.envelope.incarnation = incarnation;
+  header.envelope.generation = key.generation;
   header.envelope.salt = random.draw<Salt>();
+  header.key = file_key(key.key, header.envelope);
   header.kind = kind;
   header.id = id;
   return header;
@@ -22,9 +25,6 @@ std::optional<size_t> frame_size(const uint8_t* frame) {
   if (size < kFramePrefixBytes || size > kMaxFrameBytes) return std::nullopt;
   return size;
 }
-
-FileCipher::FileCipher(const Key& key, const Envelope& envelope)
-    : aead_(derive_key(key, "file", envelope)) {}
 
 void FileCipher::seal_header(const FileHeader& header, uint8_t* out) {
   const Bytes plain = encode(header.envelope, std::array<uint8_t, kFramePrefixBytes>{}, header);
@@ -59,7 +59,7 @@ std::optional<FramePayload> FileCipher::open(uint64_t offset, uint8_t* frame, si
   return payload;
 }
 
-HeaderStatus open_header(const Key& key, Bytes start, FileHeader& header) {
+HeaderStatus open_header(const std::vector<DiskKey>& keys, Bytes start, FileHeader& header) {
   if (start.size() < kEnvelopeBytes + kFramePrefixBytes) return HeaderStatus::kForeign;
   Reader{start}(header.envelope);
   uint8_t* frame = start.data() + kEnvelopeBytes;
@@ -67,7 +67,12 @@ HeaderStatus open_header(const Key& key, Bytes start, FileHeader& header) {
   if (header.envelope.magic != kMagic || !size || *size > start.size() - kEnvelopeBytes) {
     return HeaderStatus::kForeign;
   }
-  const auto payload = FileCipher(key, header.envelope).open(kEnvelopeBytes, frame, *size);
+  const auto key = std::find_if(keys.begin(), keys.end(), [&](const DiskKey& each) {
+    return each.generation == header.envelope.generation;
+  });
+  if (key == keys.end()) return HeaderStatus::kForeign;
+  header.key = file_key(key->key, header.envelope);
+  const auto payload = FileCipher(header).open(kEnvelopeBytes, frame, *size);
   if (!payload) return HeaderStatus::kForeign;
   const bool known = header.envelope.version == kFormatVersion && decode(payload->bytes, header);
   return known ? HeaderStatus::kValid : HeaderStatus::kUnknownFormat;

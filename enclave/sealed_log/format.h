@@ -6,20 +6,20 @@
 // frame opens only in its own place.
 #pragma once
 
-#include "enclave/crypto/aead.h"
 #include "enclave/platform/platform.h"
+#include "enclave/shield/keys.h"
 
 namespace stampede::sealed {
 
 constexpr uint32_t kFormatVersion = 1;
 constexpr std::array<uint8_t, 8> kMagic = {'S', 'T', 'M', 'P', 'S', 'E', 'A', 'L'};
 
-constexpr size_t kEnvelopeBytes = 32;
+constexpr size_t kEnvelopeBytes = 36;
 // The frame's size, its tag, the flag `whole` and the payload's length.
 constexpr size_t kFramePrefixBytes = 4 + kTagBytes + 1 + 4;
 constexpr size_t kMaxFrameBytes = kMaxDiskTransferBytes;
 // Where the first frame of records starts.
-constexpr size_t kHeaderBytes = 130;
+constexpr size_t kHeaderBytes = 134;
 // In every version of the format, the envelope and the header's frame lie within these.
 constexpr size_t kMaxHeaderBytes = 4096;
 
@@ -32,8 +32,9 @@ struct Envelope {
   std::array<uint8_t, 8> magic = kMagic;
   uint32_t version = kFormatVersion;
   Incarnation incarnation{};
+  KeyGeneration generation{};
   Salt salt{};
-  STAMPEDE_FIELDS(magic, version, incarnation, salt)
+  STAMPEDE_FIELDS(magic, version, incarnation, generation, salt)
 };
 
 enum class FileKind : uint8_t { kSegment = 1, kSnapshot = 2, kBackup = 3 };
@@ -56,6 +57,7 @@ struct Base : Ordered<Base> {
 
 struct FileHeader {
   Envelope envelope;
+  Key key{};  // Of this file alone. It is never stored.
   FileKind kind{};
   FileId id{};
   // For a segment: it continues the first `previous_bytes` of another.
@@ -67,7 +69,12 @@ struct FileHeader {
   FileLink link() const { return {{}, id, envelope.salt}; }
 };
 
-FileHeader new_file_header(FileKind kind, FileId id, Incarnation incarnation, Random& random);
+FileHeader new_file_header(FileKind kind, FileId id, Incarnation incarnation, const DiskKey& key,
+                           Random& random);
+
+inline Key file_key(const Key& disk_key, const Envelope& envelope) {
+  return derive_key(disk_key, "file", envelope);
+}
 
 struct FramePayload {
   ByteView bytes;
@@ -79,7 +86,7 @@ std::optional<size_t> frame_size(const uint8_t* frame);
 
 class FileCipher {
  public:
-  FileCipher(const Key& key, const Envelope& envelope);
+  explicit FileCipher(const FileHeader& header) : aead_(header.key) {}
 
   // Writes kHeaderBytes.
   void seal_header(const FileHeader& header, uint8_t* out);
@@ -94,11 +101,11 @@ class FileCipher {
 
 enum class HeaderStatus : uint8_t {
   kValid,
-  kForeign,        // Damaged, or not sealed under this key.
+  kForeign,        // Damaged, or not sealed under one of these keys.
   kUnknownFormat,  // Authentic, so its version is no accident.
 };
 
 // `start` is the first kMaxHeaderBytes of a file, or all of a shorter one.
-HeaderStatus open_header(const Key& key, Bytes start, FileHeader& header);
+HeaderStatus open_header(const std::vector<DiskKey>& keys, Bytes start, FileHeader& header);
 
 }  // namespace stampede::sealed

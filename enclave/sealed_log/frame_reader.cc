@@ -7,8 +7,8 @@ constexpr size_t kReadsAhead = 4;
 
 }  // namespace
 
-FrameReader::FrameReader(DiskPort& port, const Key& key, const FileHeader& header, uint64_t limit)
-    : port_(port), cipher_(key, header.envelope), file_(header.id), limit_(limit) {}
+FrameReader::FrameReader(DiskPort& port, const FileHeader& header, uint64_t limit)
+    : port_(port), cipher_(header), file_(header.id), limit_(limit) {}
 
 std::optional<FramePayload> FrameReader::next() {
   uint8_t* frame = peek(kFramePrefixBytes);

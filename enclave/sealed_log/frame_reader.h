@@ -11,7 +11,7 @@ namespace stampede::sealed {
 class FrameReader {
  public:
   // Reads no further than `limit`.
-  FrameReader(DiskPort& port, const Key& key, const FileHeader& header, uint64_t limit);
+  FrameReader(DiskPort& port, const FileHeader& header, uint64_t limit);
 
   // The payload lasts until the next call. Without one, the reader waits for the disk or has ended.
   std::optional<FramePayload> next();

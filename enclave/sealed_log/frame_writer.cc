@@ -5,7 +5,7 @@ namespace stampede::sealed {
 void FrameWriter::start_file(const FileHeader& header) {
   STAMPEDE_CHECK(!has_open_frame_);
   header_ = header;
-  cipher_.emplace(key_, header.envelope);
+  cipher_.emplace(header);
   file_bytes_ = 0;
 }
 

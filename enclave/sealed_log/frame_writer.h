@@ -18,7 +18,7 @@ struct SealedFrame {
 
 class FrameWriter {
  public:
-  FrameWriter(const Key& key, const LogTuning& tuning) : key_(key), tuning_(tuning) {}
+  explicit FrameWriter(const LogTuning& tuning) : tuning_(tuning) {}
 
   // Later records go to a new file. The open frame must have been sealed.
   void start_file(const FileHeader& header);
@@ -53,7 +53,6 @@ class FrameWriter {
   void put(ByteView bytes);
   void seal(bool whole);
 
-  Key key_;
   LogTuning tuning_;
   FileHeader header_;
   std::optional<FileCipher> cipher_;

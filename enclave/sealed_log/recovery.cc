@@ -63,7 +63,7 @@ std::optional<StoredState> Recovery::trace(const StoredFile& head) const {
 }
 
 void Recovery::read(const StoredFile& file) {
-  reader_.emplace(port_, key_, file.header, file.size);
+  reader_.emplace(port_, file.header, file.size);
   phase_ = file.header.kind == FileKind::kSnapshot ? Phase::kSnapshot : Phase::kSegments;
 }
 

@@ -22,8 +22,8 @@ struct StoredState {
 
 class Recovery {
  public:
-  Recovery(DiskPort& port, const Key& key, RecoverySink& sink)
-      : port_(port), key_(key), sink_(sink), scan_(port, key) {}
+  Recovery(DiskPort& port, const std::vector<DiskKey>& keys, RecoverySink& sink)
+      : port_(port), sink_(sink), scan_(port, keys) {}
 
   // Does bounded work. True once the sink holds state().
   bool step();
@@ -60,7 +60,6 @@ class Recovery {
   void start_over();
 
   DiskPort& port_;
-  Key key_;
   RecoverySink& sink_;
   CatalogScan scan_;
   Phase phase_ = Phase::kScanning;

@@ -9,14 +9,14 @@ namespace stampede {
 using sealed::FileKind;
 
 struct SealedLog::Parts {
-  Parts(const Key& disk_key, Incarnation self, Disk& disk, Random& randomness, RecoverySink& sink,
-        const LogTuning& tuning)
-      : key(disk_key),
+  Parts(std::vector<DiskKey> disk_keys, Incarnation self, Disk& disk, Random& randomness,
+        RecoverySink& sink, const LogTuning& tuning)
+      : keys(std::move(disk_keys)),
         incarnation(self),
         random(randomness),
         port(disk, tuning),
         remover(port),
-        recovery(std::make_unique<sealed::Recovery>(port, key, sink)) {}
+        recovery(std::make_unique<sealed::Recovery>(port, keys, sink)) {}
 
   void start_writing();
   sealed::FileHeader new_header(FileKind kind);
@@ -25,7 +25,7 @@ struct SealedLog::Parts {
   void collect();
   void drop_snapshot(SnapshotState state);
 
-  Key key;
+  std::vector<DiskKey> keys;  // Once recovery is over, only the newest.
   Incarnation incarnation;
   Random& random;
   sealed::DiskPort port;
@@ -47,6 +47,12 @@ struct SealedLog::Parts {
   // until this replica has stored a state from its peers, or needs the room.
   std::vector<FileId> foreign;
   std::optional<Ticket> refilled_at;
+
+  FileId first_under_newest_key{};  // So are all later files.
+  // The oldest key that the state needs once `oldest_key_from` is durable, and that it needs now.
+  KeyGeneration oldest_key{};
+  Ticket oldest_key_from{};
+  KeyGeneration oldest_durable_key{};
 };
 
 void SealedLog::Parts::start_writing() {
@@ -66,9 +72,15 @@ void SealedLog::Parts::start_writing() {
   for (const sealed::StoredFile& segment : state.segments) unused.erase(segment.header.id);
   for (const auto& file : unused) remover.remove(file.first);
 
+  keys.erase(keys.begin(), keys.end() - 1);
+  first_under_newest_key = FileId{raw(last_id) + 1};
+  oldest_key = state.snapshot ? state.snapshot->header.envelope.generation : keys.back().generation;
+  for (const sealed::StoredFile& segment : state.segments) {
+    oldest_key = std::min(oldest_key, segment.header.envelope.generation);
+  }
+
   snapshot_bytes = state.snapshot_bytes;
-  segments =
-      std::make_unique<sealed::SegmentWriter>(port, key, state, new_header(FileKind::kSegment));
+  segments = std::make_unique<sealed::SegmentWriter>(port, state, new_header(FileKind::kSegment));
   recovery.reset();
 }
 
@@ -76,7 +88,7 @@ sealed::FileHeader SealedLog::Parts::new_header(FileKind kind) {
   do {
     last_id = FileId{raw(last_id) + 1};
   } while (std::binary_search(taken_ids.begin(), taken_ids.end(), last_id));
-  return sealed::new_file_header(kind, last_id, incarnation, random);
+  return sealed::new_file_header(kind, last_id, incarnation, keys.back(), random);
 }
 
 void SealedLog::Parts::ensure_fresh_segment() {
@@ -106,7 +118,9 @@ void SealedLog::Parts::collect() {
     }
   }
 
-  if (needs_room || (refilled_at && *refilled_at <= durable)) {
+  const bool refilled = refilled_at && *refilled_at <= durable;
+  if (refilled && oldest_key_from <= durable) oldest_durable_key = oldest_key;
+  if (needs_room || refilled) {
     for (const FileId id : foreign) remover.remove(id);
     foreign.clear();
   }
@@ -118,9 +132,9 @@ void SealedLog::Parts::drop_snapshot(SnapshotState state) {
   snapshot_state = state;
 }
 
-SealedLog::SealedLog(const Key& key, Incarnation incarnation, Disk& disk, Random& random,
+SealedLog::SealedLog(std::vector<DiskKey> keys, Incarnation incarnation, Disk& disk, Random& random,
                      RecoverySink& sink, const LogTuning& tuning)
-    : parts_(std::make_unique<Parts>(key, incarnation, disk, random, sink, tuning)) {
+    : parts_(std::make_unique<Parts>(std::move(keys), incarnation, disk, random, sink, tuning)) {
   STAMPEDE_CHECK(tuning.block_bytes > 0 && tuning.transfer_bytes % tuning.block_bytes == 0);
   STAMPEDE_CHECK(tuning.transfer_bytes >= 512 && tuning.transfer_bytes <= kMaxDiskTransferBytes);
 }
@@ -154,6 +168,20 @@ const char* SealedLog::refusal() const {
   return recovering() ? parts_->recovery->refusal() : nullptr;
 }
 
+void SealedLog::rekey(const DiskKey& key) {
+  Parts& parts = *parts_;
+  if (key.generation <= parts.keys.back().generation) return;
+  if (!recovering()) parts.keys.clear();
+  parts.keys.push_back(key);
+  parts.first_under_newest_key = FileId{raw(parts.last_id) + 1};
+}
+
+bool SealedLog::needs_old_key() const {
+  return parts_->oldest_key < parts_->keys.back().generation;
+}
+
+KeyGeneration SealedLog::oldest_key() const { return parts_->oldest_durable_key; }
+
 bool SealedLog::recovering() const { return parts_->recovery != nullptr; }
 
 Ticket SealedLog::append(ByteView head, ByteView body) {
@@ -184,8 +212,8 @@ Cut SealedLog::cut() {
 void SealedLog::begin_snapshot() {
   Parts& parts = *parts_;
   parts.drop_snapshot(SnapshotState::kWriting);
-  parts.snapshot = std::make_unique<sealed::SnapshotWriter>(parts.port, parts.key,
-                                                            parts.new_header(FileKind::kSnapshot));
+  parts.snapshot =
+      std::make_unique<sealed::SnapshotWriter>(parts.port, parts.new_header(FileKind::kSnapshot));
 }
 
 bool SealedLog::snapshot_has_room() const {
@@ -212,6 +240,10 @@ Ticket SealedLog::adopt_snapshot(Cut from) {
   const sealed::Base base{{}, parts.snapshot->link(), FileId{raw(from)}};
   for (const FileId file : parts.segments->rebase(base)) {
     parts.obsolete.emplace_back(parts.segments->last(), file);
+  }
+  if (std::min(base.snapshot.id, base.first_segment) >= parts.first_under_newest_key) {
+    parts.oldest_key = parts.keys.back().generation;
+    parts.oldest_key_from = parts.segments->last();
   }
   parts.note_refill();
   parts.snapshot_bytes = parts.snapshot->bytes();

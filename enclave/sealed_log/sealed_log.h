@@ -6,9 +6,9 @@
 
 #include <memory>
 
-#include "enclave/crypto/key.h"
 #include "enclave/platform/platform.h"
 #include "enclave/sealed_log/tuning.h"
+#include "enclave/shield/keys.h"
 
 namespace stampede {
 
@@ -34,9 +34,10 @@ class RecoverySink {
 
 class SealedLog {
  public:
-  // Starts recovery. `key` is this replica's alone, and `sink` lives until recovering() is false.
-  SealedLog(const Key& key, Incarnation incarnation, Disk& disk, Random& random, RecoverySink& sink,
-            const LogTuning& tuning = {});
+  // Starts recovery. `keys` are this replica's alone, and new files are under the last. `sink`
+  // lives until recovering() is false.
+  SealedLog(std::vector<DiskKey> keys, Incarnation incarnation, Disk& disk, Random& random,
+            RecoverySink& sink, const LogTuning& tuning = {});
   ~SealedLog();
 
   void complete(const DiskCompletion& completion);
@@ -47,6 +48,13 @@ class SealedLog {
   DiskError error() const;
   // Null, or why recovery will never end: the files are authentic, but of a format unknown here.
   const char* refusal() const;
+
+  // New files are under this key, if it is newer.
+  void rekey(const DiskKey& key);
+  // Whether part of the state is under an older key. The next snapshot or two end that.
+  bool needs_old_key() const;
+  // The durable state needs no older key. 0 until this replica is known to have stored one.
+  KeyGeneration oldest_key() const;
 
   // Nothing below may be called while this is true.
   bool recovering() const;

@@ -11,9 +11,8 @@ void continue_from(const FileHeader& previous, uint64_t bytes, FileHeader& heade
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(DiskPort& port, const Key& key, const StoredState& recovered,
-                             FileHeader header)
-    : port_(port), frames_(key, port.tuning()), call_(port) {
+SegmentWriter::SegmentWriter(DiskPort& port, const StoredState& recovered, FileHeader header)
+    : port_(port), frames_(port.tuning()), call_(port) {
   for (const StoredFile& segment : recovered.segments) {
     starts_[segment.header.id] = recovered_bytes_;
     recovered_bytes_ += segment.size;

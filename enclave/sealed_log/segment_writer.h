@@ -14,7 +14,7 @@ namespace stampede::sealed {
 class SegmentWriter {
  public:
   // Continues `recovered` in a new segment, which is first written when it has a record.
-  SegmentWriter(DiskPort& port, const Key& key, const StoredState& recovered, FileHeader header);
+  SegmentWriter(DiskPort& port, const StoredState& recovered, FileHeader header);
 
   FrameWriter& frames() { return frames_; }
   // The current segment must not be fresh.

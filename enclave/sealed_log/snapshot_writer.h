@@ -8,8 +8,8 @@ namespace stampede::sealed {
 
 class SnapshotWriter {
  public:
-  SnapshotWriter(DiskPort& port, const Key& key, const FileHeader& header)
-      : frames_(key, port.tuning()), call_(port), room_bytes_(2ULL * port.tuning().transfer_bytes) {
+  SnapshotWriter(DiskPort& port, const FileHeader& header)
+      : frames_(port.tuning()), call_(port), room_bytes_(2ULL * port.tuning().transfer_bytes) {
     frames_.start_file(header);
     frames_.begin_group();
   }

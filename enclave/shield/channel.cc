@@ -14,14 +14,14 @@ std::array<uint8_t, 32> associated_data(const uint8_t* header) {
 
 }  // namespace
 
-Outbox::Outbox(Link& link, const Key& key, PacketKind kind, uint32_t sender,
-               const HeaderContext& context, Peer to)
-    : link_(link), aead_(key), to_(to), packet_(kHeaderBytes) {
+Outbox::Outbox(Link& link, KeyGeneration generation, const Key& key, PacketKind kind,
+               uint32_t sender, const HeaderContext& context, Peer to)
+    : link_(link), generation_(generation), aead_(key), to_(to), packet_(kHeaderBytes) {
   header_.kind = kind;
   header_.group = link.group;
   header_.sender = sender;
   header_.context = context;
-  header_.counter = link.packets_sealed;
+  header_.counter = uint64_t{raw(generation)} << 56 | link.packets_sealed;
 }
 
 void Outbox::send_first(size_t size) {

@@ -21,9 +21,10 @@ class Outbox {
  public:
   // The counter starts above all that `link` has ever sealed, so an outbox that is dropped and made
   // again under the same key repeats no nonce.
-  Outbox(Link& link, const Key& key, PacketKind kind, uint32_t sender, const HeaderContext& context,
-         Peer to);
+  Outbox(Link& link, KeyGeneration generation, const Key& key, PacketKind kind, uint32_t sender,
+         const HeaderContext& context, Peer to);
 
+  KeyGeneration generation() const { return generation_; }
   void set_context(const HeaderContext& context) { header_.context = context; }
   void set_destination(Peer to) { to_ = to; }
   void set_kind(PacketKind kind) { header_.kind = kind; }
@@ -51,11 +52,21 @@ class Outbox {
   void send_first(size_t size);
 
   Link& link_;
+  KeyGeneration generation_;
   Aead aead_;
   Header header_;
   Peer to_;
   Bytes packet_;  // Room for the header, then plain text.
   Bytes header_bytes_;
+};
+
+enum class Verdict : uint8_t {
+  kFresh,
+  kReplayed,
+  kForged,
+  kOldIncarnation,
+  kUnknownKey,     // Of a generation that is retired, or not given yet.
+  kUnknownClient,  // Revoked, or never issued.
 };
 
 class Inbox {

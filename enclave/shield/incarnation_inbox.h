@@ -7,8 +7,6 @@ namespace stampede {
 
 class IncarnationInbox {
  public:
-  enum class Verdict : uint8_t { kFresh, kReplayed, kForged, kOldIncarnation };
-
   // Moves on to a newer incarnation as soon as one of its packets opens, and never back.
   template <class KeyOf>
   Verdict open(const Header& header, Bytes& packet, KeyOf key_of) {

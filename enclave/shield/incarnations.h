@@ -1,38 +1,44 @@
-// The newest incarnation of each replica that this one knows of. It only rises.
+// The members, and the newest incarnation of each that this replica knows of. Those only rise.
 #pragma once
 
+#include "enclave/shield/member_set.h"
 #include "enclave/wire/peer_messages.h"
 
 namespace stampede {
 
-// A replica's place in the table.
-using MemberIndex = size_t;
-
 class Incarnations {
  public:
-  explicit Incarnations(Table table) : table_(std::move(table)) {}
+  // Any id up to `last` that is not among `members` has left for good.
+  Incarnations(const Table& members, ReplicaId last) { enrol(members, last); }
 
   const Table& table() const { return table_; }
-  size_t size() const { return table_.size(); }
-  const Member& operator[](MemberIndex index) const { return table_[index]; }
+  MemberSet present() const { return present_; }
+  // A member keeps its place for as long as it is one.
+  const Member& operator[](MemberIndex index) const { return places_[index]; }
+  std::optional<MemberIndex> index_of(ReplicaId id) const;
+  MemberSet set_of(const std::vector<ReplicaId>& ids) const;
 
-  std::optional<MemberIndex> index_of(ReplicaId id) const {
-    for (MemberIndex index = 0; index < table_.size(); ++index) {
-      if (table_[index].id == id) return index;
-    }
-    return std::nullopt;
-  }
-
-  void learn(const Member& member) {
-    if (const auto index = index_of(member.id)) {
-      table_[*index].incarnation = std::max(table_[*index].incarnation, member.incarnation);
-    }
-  }
+  // A peer may know of a newcomer before the control plane's word of it comes.
+  void learn(const Member& member);
   void learn(const Table& table) {
     for (const Member& member : table) learn(member);
   }
+  // Whether `table` has the same incarnation as this one of each replica in it that has not left.
+  bool agrees_with(const Table& table) const;
+
+  // The control plane's word. False, with nothing changed, if there are too few free places.
+  bool enrol(const Table& members, ReplicaId last);
+  // Frees the places of those that have left. No state that is kept by MemberIndex may survive it.
+  void reclaim() { taken_ = present_; }
 
  private:
+  void add(const Member& member);
+  void list();
+
+  std::array<Member, kMaxPlaces> places_{};
+  MemberSet present_ = 0;
+  MemberSet taken_ = 0;
+  ReplicaId last_{};
   Table table_;
 };
 

@@ -3,8 +3,6 @@
 namespace stampede {
 namespace {
 
-using Verdict = IncarnationInbox::Verdict;
-
 Caller caller_of(const Header& header) { return {{}, ClientId{header.sender}, header.context}; }
 
 }  // namespace
@@ -16,32 +14,45 @@ Shield::Shield(const ReplicaConfig& config, Member self, Incarnations& known, Ne
       known_(known),
       counters_(counters),
       link_{network, config.cluster.group, config.cluster.packet_bytes},
-      stamps_(config.secrets, config.cluster.group),
-      clients_(config, self, link_),
-      relay_(link_, relay_key(config.secrets, self.id, self.incarnation), PacketKind::kRelayed,
-             raw(self.id), ReplicaContext{self.incarnation}.pack(), group_peer()) {
-  for (const Member& peer : known.table()) {
-    const Key key = peer_key(config.secrets, self.id, self.incarnation, peer.id);
-    peers_.push_back(
-        {Outbox(link_, key, PacketKind::kPeer, raw(self.id), {}, replica_peer(peer.id))});
-  }
+      stamps_(config.directive, config.cluster.group),
+      clients_(config, self, link_) {}
+
+Shield::PeerChannels& Shield::channels(MemberIndex index) {
+  std::optional<PeerChannels>& peer = peers_[index];
+  if (!peer || peer->id != known_[index].id) peer = PeerChannels{known_[index].id};
+  return *peer;
 }
 
 Outbox& Shield::to_peer(MemberIndex index) {
-  Outbox& outbox = peers_[index].outbox;
+  std::optional<Outbox>& outbox = channels(index).outbox;
   const Member& peer = known_[index];
-  outbox.set_context(ReplicaContext{self_.incarnation, peer.id, peer.incarnation}.pack());
-  return outbox;
+  const TrafficKeys& keys = keys_to_send(config_.directive);
+  if (!outbox || outbox->generation() != keys.generation) {
+    if (outbox) outbox->flush();
+    outbox.emplace(link_, keys.generation, peer_key(keys, self_.id, self_.incarnation, peer.id),
+                   PacketKind::kPeer, raw(self_.id), HeaderContext{}, replica_peer(peer.id));
+  }
+  outbox->set_context(ReplicaContext{self_.incarnation, peer.id, peer.incarnation}.pack());
+  return *outbox;
 }
 
 void Shield::relay(ByteView record) {
-  relay_.add_fields(Rest{record});
-  relay_.flush();
+  const TrafficKeys& keys = keys_to_send(config_.directive);
+  if (!relay_ || relay_->generation() != keys.generation) {
+    relay_.emplace(link_, keys.generation, relay_key(keys, self_.id, self_.incarnation),
+                   PacketKind::kRelayed, raw(self_.id), ReplicaContext{self_.incarnation}.pack(),
+                   group_peer());
+  }
+  relay_->add_fields(Rest{record});
+  relay_->flush();
 }
 
 void Shield::flush() {
   clients_.flush();
-  for (PeerChannels& peer : peers_) peer.outbox.flush();
+  for (const MemberIndex index : Each{known_.present()}) {
+    std::optional<PeerChannels>& peer = peers_[index];
+    if (peer && peer->outbox) peer->outbox->flush();
+  }
 }
 
 void Shield::receive(Untrusted packet, Micros now, ShieldSink& sink) {
@@ -72,6 +83,8 @@ void Shield::count(Verdict verdict) {
   if (verdict == Verdict::kForged) counters_.add(Counter::rejected_forged);
   if (verdict == Verdict::kReplayed) counters_.add(Counter::rejected_replayed);
   if (verdict == Verdict::kOldIncarnation) counters_.add(Counter::rejected_old_incarnation);
+  if (verdict == Verdict::kUnknownKey) counters_.add(Counter::rejected_unknown_key);
+  if (verdict == Verdict::kUnknownClient) counters_.add(Counter::rejected_unknown_client);
 }
 
 // Each new incarnation costs a view change, and outdates an election that is running. A host could
@@ -93,12 +106,14 @@ void Shield::receive_peer(const Header& header, Micros now, ShieldSink& sink) {
   if (!from || sender == self_.id || context.receiver != self_.id) {
     return counters_.add(Counter::rejected_foreign);
   }
-  const Verdict verdict = peers_[*from].direct.open(header, packet_, [&](Incarnation incarnation) {
-    return peer_key(config_.secrets, sender, incarnation, self_.id);
-  });
+  const TrafficKeys* keys = keys_tagged(config_.directive, header.key_tag());
+  if (keys == nullptr) return count(Verdict::kUnknownKey);
+  PeerChannels& peer = channels(*from);
+  const Verdict verdict = peer.direct[keys->generation].open(
+      header, packet_, [&](Incarnation start) { return peer_key(*keys, sender, start, self_.id); });
   if (verdict != Verdict::kFresh) return count(verdict);
 
-  if (context.incarnation > known_[*from].incarnation && !may_hear_of_restart(peers_[*from], now)) {
+  if (context.incarnation > known_[*from].incarnation && !may_hear_of_restart(peer, now)) {
     return counters_.add(Counter::rejected_overload);
   }
   known_.learn(Member{{}, sender, context.incarnation});
@@ -133,9 +148,9 @@ ByteView Shield::checked(ByteView record, bool from_client) {
 
 void Shield::receive_direct(const Header& header, Micros now, ShieldSink& sink) {
   const Caller caller = caller_of(header);
-  const auto fresh = clients_.open(caller, header, packet_, now);
-  if (!fresh) return count(Verdict::kForged);
-  if (!*fresh) return count(Verdict::kReplayed);
+  if (header.key_tag() == kKnockTag) return count(clients_.answer_knock(caller, header, packet_));
+  const Verdict verdict = clients_.open(caller, header, packet_, now);
+  if (verdict != Verdict::kFresh) return count(verdict);
   if (!body().empty() && body()[0] >= raw(ClientMessage::kLocate)) {
     return sink.on_client_messages(caller, body());
   }
@@ -165,10 +180,10 @@ void Shield::receive_stamped(const Header& header, Micros now, ShieldSink& sink)
 }
 
 void Shield::open_ordered(const Header& header, Micros now, Stamped& stamped) {
-  const auto fresh = clients_.open(caller_of(header), header, packet_, now);
-  if (!fresh) return count(Verdict::kForged);
-  if (!*fresh) count(Verdict::kReplayed);
-  stamped.replayed = !*fresh;
+  const Verdict verdict = clients_.open(caller_of(header), header, packet_, now);
+  count(verdict);
+  if (verdict != Verdict::kFresh && verdict != Verdict::kReplayed) return;
+  stamped.replayed = verdict == Verdict::kReplayed;
   stamped.record = checked(body_as_record(), true);
 }
 
@@ -176,9 +191,10 @@ void Shield::open_relayed(const Header& header, Stamped& stamped) {
   const ReplicaId sender{header.sender};
   const auto from = known_.index_of(sender);
   if (!from) return counters_.add(Counter::rejected_foreign);
-  const Verdict verdict = peers_[*from].relayed.open(header, packet_, [&](Incarnation incarnation) {
-    return relay_key(config_.secrets, sender, incarnation);
-  });
+  const TrafficKeys* keys = keys_tagged(config_.directive, header.key_tag());
+  if (keys == nullptr) return count(Verdict::kUnknownKey);
+  const Verdict verdict = channels(*from).relayed[keys->generation].open(
+      header, packet_, [&](Incarnation start) { return relay_key(*keys, sender, start); });
   count(verdict);
   if (verdict != Verdict::kFresh && verdict != Verdict::kReplayed) return;
   stamped.replayed = verdict == Verdict::kReplayed;

@@ -33,6 +33,7 @@ class ShieldSink {
 
 class Shield {
  public:
+  // It follows changes to the directive in `config`, and to `known`.
   Shield(const ReplicaConfig& config, Member self, Incarnations& known, Network& network,
          Counters& counters);
 
@@ -54,13 +55,15 @@ class Shield {
 
  private:
   struct PeerChannels {
-    Outbox outbox;
-    IncarnationInbox direct;
-    IncarnationInbox relayed;
+    ReplicaId id{};
+    std::optional<Outbox> outbox;
+    PerGeneration<IncarnationInbox> direct;
+    PerGeneration<IncarnationInbox> relayed;
     Micros restart_heard_at = 0;
     Micros restart_pause_us = 0;
   };
 
+  PeerChannels& channels(MemberIndex index);
   void receive_peer(const Header& header, Micros now, ShieldSink& sink);
   bool may_hear_of_restart(PeerChannels& peer, Micros now) const;
   void receive_direct(const Header& header, Micros now, ShieldSink& sink);
@@ -70,7 +73,7 @@ class Shield {
   ByteView body() const { return ByteView(packet_).sub(kHeaderBytes); }
   ByteView body_as_record();
   ByteView checked(ByteView record, bool from_client);
-  void count(IncarnationInbox::Verdict verdict);
+  void count(Verdict verdict);
 
   const ReplicaConfig& config_;
   const Member self_;
@@ -79,8 +82,8 @@ class Shield {
   Link link_;
   StampVerifier stamps_;
   ClientChannels clients_;
-  std::vector<PeerChannels> peers_;
-  Outbox relay_;
+  std::array<std::optional<PeerChannels>, kMaxPlaces> peers_;
+  std::optional<Outbox> relay_;
   Bytes packet_;  // The copy, inside the enclave, of the packet at hand.
 };
 

@@ -6,6 +6,7 @@
 #include "enclave/wire/dispatch.h"
 #include "enclave/wire/header.h"
 #include "enclave/wire/ranges.h"
+#include "enclave/wire/roster.h"
 
 namespace stampede {
 
@@ -152,6 +153,23 @@ struct Committed {
   ViewNumber view;
   Slot slot{};
   STAMPEDE_FIELDS(view, slot)
+};
+
+// These two travel under the client's knock key, alone and with no type before them.
+
+// Asks any replica for a Welcome.
+struct Knock {
+  uint64_t reply_address = 0;
+  STAMPEDE_FIELDS(reply_address)
+};
+
+// Also comes unasked, to a client whose key is about to be retired.
+struct Welcome {
+  uint64_t directive = 0;
+  KeyGeneration generation{};
+  KeyTicket ticket;
+  std::vector<ReplicaAddress> replicas;
+  STAMPEDE_FIELDS(directive, generation, ticket, replicas)
 };
 
 using MessagesToReplica = MessageSet<Locate, Fetch, AwaitWrite>;

@@ -51,7 +51,7 @@ struct Header {
   std::array<uint8_t, 16> tag{};
   uint32_t sender = 0;  // A ClientId or a ReplicaId.
   HeaderContext context{};
-  uint64_t counter = 0;
+  uint64_t counter = 0;  // Its top byte names the generation of the key.
   STAMPEDE_FIELDS(magic, version, kind, group, stamp, tag, sender, context, counter)
 
   // False unless `packet` starts with a header of this version, for `expected`.
@@ -59,6 +59,8 @@ struct Header {
     return Reader(packet)(*this) && magic == STAMPEDE_MAGIC && version == STAMPEDE_VERSION &&
            group == expected;
   }
+
+  uint8_t key_tag() const { return static_cast<uint8_t>(counter >> 56); }
 
   ReplicaContext replica_context() const {
     ReplicaContext parsed;

@@ -12,6 +12,8 @@ enum class Incarnation : uint32_t {};  // The first start of a replica is 1.
 enum class Epoch : uint32_t {};        // 0 means none.
 enum class Slot : uint64_t {};         // The first entry is 1. Slot 0 is the empty log.
 enum class RequestNumber : uint64_t {};
+// Of the keys, rising with each rotation. Packets name it by its low byte, which is never 0.
+enum class KeyGeneration : uint32_t {};
 
 template <class Id>
 constexpr std::underlying_type_t<Id> raw(Id id) {
@@ -31,6 +33,13 @@ using Digest = std::array<uint8_t, 32>;
 
 // Drawn at random by each client process.
 using SessionId = std::array<uint8_t, 12>;
+
+// A key that only one client can open: see enclave/shield/keys.h.
+struct KeyTicket {
+  std::array<uint8_t, 32> sealed{};
+  std::array<uint8_t, 16> tag{};
+  STAMPEDE_FIELDS(sealed, tag)
+};
 
 // Gives a struct with STAMPEDE_FIELDS the comparisons of its fields, in order.
 template <class T>

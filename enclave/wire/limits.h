@@ -6,7 +6,9 @@
 
 namespace stampede {
 
+// Members at once, voting or not: seven, and two that are about to take the place of others.
 constexpr size_t kMaxReplicas = 9;
+constexpr size_t kMaxClients = 512;
 
 // The range of the cluster setting `packet_bytes`, the largest payload of a datagram.
 constexpr size_t kMinPacketBytes = 512;

@@ -5,23 +5,19 @@
 #include "enclave/wire/dispatch.h"
 #include "enclave/wire/ids.h"
 #include "enclave/wire/ranges.h"
+#include "enclave/wire/roster.h"
 
 namespace stampede {
 
-// The newest known incarnation of each replica, by rising id.
-using Table = std::vector<Member>;
-
 struct View {
   ViewNumber number;
-  Table members;
-  uint8_t max_crashed = 0;
-  uint8_t max_rolled_back = 0;
+  Table members;  // Those that do not vote follow all the same.
+  Voters voters;
   std::vector<ReplicaId> fast_set;
   Epoch epoch{};                // 0 makes the view host-only.
   uint32_t first_sequence = 0;  // Goes into the slot after `start`.
   LogPoint start;
-  STAMPEDE_FIELDS(number, members, max_crashed, max_rolled_back, fast_set, epoch, first_sequence,
-                  start)
+  STAMPEDE_FIELDS(number, members, voters, fast_set, epoch, first_sequence, start)
 
   bool exists() const { return number.round != 0; }
   bool sequenced() const { return epoch != Epoch{}; }
@@ -61,8 +57,11 @@ struct Sync {
   bool healthy = false;  // The leader hears a quorum, and its disk works.
   Micros sent_at = 0;
   uint32_t next_within_us = 0;
-  uint32_t round_trip_us = 0;  // A safe upper estimate, to this follower.
-  STAMPEDE_FIELDS(view, end, commit, healthy, sent_at, next_within_us, round_trip_us)
+  uint32_t round_trip_us = 0;          // A safe upper estimate, to this follower.
+  bool established = false;            // A quorum has the view on disk.
+  std::optional<ReplicaId> successor;  // The leader asks that this one take over.
+  STAMPEDE_FIELDS(view, end, commit, healthy, sent_at, next_within_us, round_trip_us, established,
+                  successor)
 };
 
 struct Ack {
@@ -142,7 +141,10 @@ struct PollReply {
   Slot log_start{};
   Slot log_end{};
   Standing standing;
-  STAMPEDE_FIELDS(echo, willing, suspicious, installed, log_start, log_end, standing)
+  Voters voters;                 // Of `installed`.
+  RosterNumber oldest_roster{};  // The control plane has ended those before it.
+  STAMPEDE_FIELDS(echo, willing, suspicious, installed, log_start, log_end, standing, voters,
+                  oldest_roster)
 };
 
 struct Prepare {
@@ -162,7 +164,10 @@ struct Promise {
   LogPoint end;
   std::optional<LogPoint> inspected;
   WriteMark witnessed;
-  STAMPEDE_FIELDS(view, suspicious, installed, synced, end, inspected, witnessed)
+  Voters voters;                 // Of `installed`.
+  RosterNumber oldest_roster{};  // The control plane has ended those before it.
+  STAMPEDE_FIELDS(view, suspicious, installed, synced, end, inspected, witnessed, voters,
+                  oldest_roster)
 };
 
 // Sent in place of a Sync until the follower has installed the view.

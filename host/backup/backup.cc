@@ -23,15 +23,16 @@ void write_frames(sealed::FrameWriter& frames, const Descriptor& out) {
   }
 }
 
-SnapshotHeader reseal(const Descriptor& in, const Key& disk_key, const Descriptor& out,
-                      const Key& backup_key) {
+SnapshotHeader reseal(const Descriptor& in, const std::vector<DiskKey>& disk_keys,
+                      const Descriptor& out, const Key& backup_key) {
   or_throw(ftruncate(out.get(), 0), kWriteFailure);
   SystemRandom random;
-  sealed::FrameWriter frames(backup_key, {});
-  frames.start_file(sealed::new_file_header(sealed::FileKind::kBackup, {}, {}, random));
+  sealed::FrameWriter frames(LogTuning{});
+  frames.start_file(
+      sealed::new_file_header(sealed::FileKind::kBackup, {}, {}, {{}, backup_key}, random));
   frames.begin_group();
   const SnapshotHeader header =
-      read_chunks(in, disk_key, sealed::FileKind::kSnapshot, [&](ByteView chunk) {
+      read_chunks(in, disk_keys, sealed::FileKind::kSnapshot, [&](ByteView chunk) {
         frames.append(chunk);
         write_frames(frames, out);
       });
@@ -44,8 +45,9 @@ SnapshotHeader reseal(const Descriptor& in, const Key& disk_key, const Descripto
 
 }  // namespace
 
-SnapshotHeader export_snapshot(const std::string& data_directory, const Key& disk_key,
-                               const Descriptor& out, const Key& backup_key) {
+SnapshotHeader export_snapshot(const std::string& data_directory,
+                               const std::vector<DiskKey>& disk_keys, const Descriptor& out,
+                               const Key& backup_key) {
   const Directory directory(data_directory);
   const std::map<FileId, uint64_t> files = directory.list();
   for (auto file = files.rbegin(); file != files.rend(); ++file) {
@@ -53,7 +55,7 @@ SnapshotHeader export_snapshot(const std::string& data_directory, const Key& dis
     const int fd = openat(directory.fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0 && errno == ENOENT) continue;
     try {
-      return reseal(Descriptor(or_throw(fd, "cannot open " + name)), disk_key, out, backup_key);
+      return reseal(Descriptor(or_throw(fd, "cannot open " + name)), disk_keys, out, backup_key);
     } catch (const BadFile&) {
       continue;  // A segment, or a snapshot that is still being written.
     }

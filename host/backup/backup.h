@@ -8,11 +8,12 @@
 namespace stampede::backup {
 
 // Copies the newest whole snapshot of a data directory, which may be in use, to `out`.
-SnapshotHeader export_snapshot(const std::string& data_directory, const Key& disk_key,
-                               const Descriptor& out, const Key& backup_key);
+SnapshotHeader export_snapshot(const std::string& data_directory,
+                               const std::vector<DiskKey>& disk_keys, const Descriptor& out,
+                               const Key& backup_key);
 
 // Fills an empty data directory with a sealed log that holds just the backup's snapshot.
 SnapshotHeader seed_directory(const Descriptor& in, const Key& backup_key,
-                              const std::string& data_directory, const Key& disk_key);
+                              const std::string& data_directory, const DiskKey& disk_key);
 
 }  // namespace stampede::backup

@@ -17,13 +17,14 @@ Bytes read_at(const Descriptor& file, uint64_t offset, size_t size) {
   return bytes;
 }
 
-sealed::FileHeader read_header(const Descriptor& file, const Key& key, sealed::FileKind kind) {
+sealed::FileHeader read_header(const Descriptor& file, const std::vector<DiskKey>& keys,
+                               sealed::FileKind kind) {
   const Bytes start = read_at(file, 0, sealed::kMaxHeaderBytes);
   if (ByteView(start).sub(0, sealed::kMagic.size()) != sealed::kMagic) {
     throw BadFile("it is not a Stampede backup");
   }
   sealed::FileHeader header;
-  const sealed::HeaderStatus status = sealed::open_header(key, start, header);
+  const sealed::HeaderStatus status = sealed::open_header(keys, start, header);
   if (status == sealed::HeaderStatus::kUnknownFormat) {
     throw BadFile("it has format " + std::to_string(header.envelope.version) +
                   ", and this release reads format " + std::to_string(sealed::kFormatVersion));
@@ -44,9 +45,9 @@ SnapshotHeader decode_first_chunk(ByteView chunk) {
 
 }  // namespace
 
-SnapshotHeader read_chunks(const Descriptor& file, const Key& key, sealed::FileKind kind,
-                           const ChunkSink& sink) {
-  sealed::FileCipher cipher(key, read_header(file, key, kind).envelope);
+SnapshotHeader read_chunks(const Descriptor& file, const std::vector<DiskKey>& keys,
+                           sealed::FileKind kind, const ChunkSink& sink) {
+  sealed::FileCipher cipher(read_header(file, keys, kind));
   sealed::RecordSplitter splitter;
   std::optional<SnapshotHeader> snapshot;
   const auto take = [&](ByteView chunk) {

@@ -18,7 +18,7 @@ using ChunkSink = std::function<void(ByteView chunk)>;
 
 // Gives every chunk to `sink`, and returns the first, decoded. Throws BadFile, perhaps after some
 // chunks, unless the file is whole, of this kind and sealed under `key`.
-SnapshotHeader read_chunks(const Descriptor& file, const Key& key, sealed::FileKind kind,
-                           const ChunkSink& sink);
+SnapshotHeader read_chunks(const Descriptor& file, const std::vector<DiskKey>& keys,
+                           sealed::FileKind kind, const ChunkSink& sink);
 
 }  // namespace stampede::backup

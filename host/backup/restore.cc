@@ -11,8 +11,8 @@ namespace {
 // A sealed log that starts from nothing, and whose calls can be waited for.
 class NewLog final : private RecoverySink {
  public:
-  NewLog(const std::string& directory, const Key& key)
-      : directory_(directory), disk_(directory), log_(key, Incarnation{}, disk_, random_, *this) {
+  NewLog(const std::string& directory, const DiskKey& key)
+      : directory_(directory), disk_(directory), log_({key}, Incarnation{}, disk_, random_, *this) {
     wait_until([this] { return !log_.recovering(); });
   }
 
@@ -53,11 +53,11 @@ class NewLog final : private RecoverySink {
 }  // namespace
 
 SnapshotHeader seed_directory(const Descriptor& in, const Key& backup_key,
-                              const std::string& data_directory, const Key& disk_key) {
+                              const std::string& data_directory, const DiskKey& disk_key) {
   NewLog log(data_directory, disk_key);
   log->begin_snapshot();
   const SnapshotHeader header =
-      read_chunks(in, backup_key, sealed::FileKind::kBackup, [&](ByteView chunk) {
+      read_chunks(in, {{{}, backup_key}}, sealed::FileKind::kBackup, [&](ByteView chunk) {
         log->add_snapshot_chunk(chunk);
         log.wait_until([&] { return log->snapshot_has_room(); });
       });

@@ -177,8 +177,9 @@ Error explain(Outcome outcome, Access access, const ClientStatus& status) {
     error = {Cause::kRolledBack, Effect::kNone,
              "rollback detected: the cluster lacks a write that this client saw committed"};
   } else if (!status.heard) {
-    error = {Cause::kNoAnswer, Effect::kNone,
-             "no replica answered: the cluster is down or out of reach, or the key is wrong"};
+    error = {
+        Cause::kNoAnswer, Effect::kNone,
+        "no replica answered: the cluster is down or out of reach, or the key is wrong or revoked"};
   } else {
     error = {Cause::kUnavailable, Effect::kNone,
              "the cluster gave no result in time; `stampede status` says what it waits for"};

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "enclave/crypto/sha256.h"
+#include "host/replica/stored_keys.h"
 #include "host/replica/text.h"
 #include "host/transport/poller.h"
 
@@ -73,8 +74,10 @@ Attestation::Attestation(const ReplicaOptions& options, const Enclave& enclave, 
 
 void Attestation::run(const std::function<void()>& meanwhile) {
   Exchange exchange(options_.controlplane, meanwhile);
-  const json hello{
-      {"op", "attest"}, {"version", kExchangeVersion}, {"replica", raw(options_.replica)}};
+  const json hello{{"op", "attest"},
+                   {"version", kExchangeVersion},
+                   {"replica", raw(options_.replica)},
+                   {"disk_keys", stored_key_generations(options_.data_dir)}};
   try {
     const Nonce nonce = key_from_hex(exchange.ask(hello.dump(), "nonce"));
     link_.provision(from_hex(exchange.ask(evidence_message(nonce), "provision")));

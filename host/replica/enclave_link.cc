@@ -77,6 +77,15 @@ ReplicaStatus EnclaveLink::status() {
   return status;
 }
 
+std::optional<std::string> EnclaveLink::direct(ByteView sealed) {
+  try {
+    call(Call::kDirect, sealed);
+    return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
 ByteView EnclaveLink::call(Call call, ByteView input) {
   const CallResult result =
       enclave_.enter(call, {input.data(), input.size(), output_.data(), output_.size()});

@@ -25,6 +25,8 @@ class EnclaveLink {
   Micros step(Network& network, Disk& disk);
 
   ReplicaStatus status();
+  // Nothing, or why the enclave refuses the directive. It runs on either way.
+  std::optional<std::string> direct(ByteView sealed);
   void request_snapshot() { call(Call::kSnapshot); }
 
   const Rings& rings() const { return rings_; }

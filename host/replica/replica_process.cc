@@ -61,6 +61,7 @@ class ReplicaProcess {
       for (Micros now = 0; now < retry_at; now = monotonic_us()) wait(now, retry_at);
     }
     awaited_.reset();
+    transport_->set_replicas(link_.status().addresses);
     log_line("started as incarnation " + std::to_string(raw(link_.status().self.incarnation)) +
              " of replica " + std::to_string(raw(options_.replica)) + ", with " +
              kEvidenceKindNames[raw(enclave_->kind())] + " evidence");
@@ -108,10 +109,25 @@ class ReplicaProcess {
       return status_json(
           {replica_status(), enclave_->kind(), steps_, transport_->counters(), disk_.statistics()});
     }
-    if (command != "snapshot") return R"({"error":"the commands are status and snapshot"})";
-    if (awaited_) return R"({"error":"the replica is still attesting"})";
+    constexpr std::string_view kDirect = "direct ";
+    const bool directs = command.rfind(kDirect, 0) == 0;
+    if (!directs && command != "snapshot") {
+      return outcome_json("the commands are status, snapshot and direct");
+    }
+    if (awaited_) return outcome_json("the replica is still attesting");
+    if (directs) return outcome_json(direct(command.substr(kDirect.size())));
     link_.request_snapshot();
-    return R"({"ok":true})";
+    return outcome_json({});
+  }
+
+  std::optional<std::string> direct(const std::string& hex) {
+    try {
+      if (auto refusal = link_.direct(from_hex(hex))) return refusal;
+    } catch (const std::invalid_argument& error) {
+      return error.what();
+    }
+    transport_->set_replicas(link_.status().addresses);
+    return std::nullopt;
   }
 
   ReplicaStatus replica_status() {

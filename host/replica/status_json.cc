@@ -59,12 +59,18 @@ json disk_json(const DirectoryDisk::Statistics& disk) {
 
 }  // namespace
 
+std::string outcome_json(const std::optional<std::string>& error) {
+  return (error ? json{{"error", *error}} : json{{"ok", true}}).dump();
+}
+
 std::string status_json(const ProcessStatus& process) {
   const ReplicaStatus& status = process.replica;
   const bool attesting = status.self.incarnation == Incarnation{};
   const json view{{"round", status.view.round},
                   {"leader", status.view.leader},
                   {"incarnation", status.view.incarnation}};
+  std::vector<ReplicaId> members;
+  for (const Member& member : status.members) members.push_back(member.id);
   const json all{{"replica", status.self.id},
                  {"incarnation", status.self.incarnation},
                  {"role", attesting ? "attesting" : kRoleNames.at(raw(status.role))},
@@ -79,8 +85,15 @@ std::string status_json(const ProcessStatus& process) {
                  {"log_end", status.log_end},
                  {"committed", point_json(status.committed)},
                  {"executed", status.executed},
-                 {"witness", point_json(status.witness)},
-                 {"witness_proof", to_hex(status.witness_proof)},
+                 {"witness", point_json(status.report.witness)},
+                 {"report", to_hex(encode(status.report))},
+                 {"report_proof", to_hex(status.report_proof)},
+                 {"directive", status.report.directive},
+                 {"key_generation", status.key_generation},
+                 {"roster", status.voters.now.number},
+                 {"voters", status.voters.now.ids},
+                 {"next_voters", status.voters.next.value_or(Roster{}).ids},
+                 {"members", members},
                  {"stored_snapshot", point_json(status.stored_snapshot)},
                  {"log_bytes", status.log_bytes},
                  {"counters", counters_json(status.counters)},

@@ -16,6 +16,9 @@ struct ProcessStatus {
 };
 
 // One line of JSON, with this process's CPU time and memory added.
+// `{"ok":true}`, or the error.
+std::string outcome_json(const std::optional<std::string>& error);
+
 std::string status_json(const ProcessStatus& process);
 
 }  // namespace stampede

@@ -6,7 +6,7 @@ namespace stampede {
 namespace {
 
 constexpr size_t kMaxConnections = 32;
-constexpr size_t kMaxCommandBytes = 4096;
+constexpr size_t kMaxCommandBytes = 129 << 10;  // A directive, in hexadecimal.
 
 }  // namespace
 

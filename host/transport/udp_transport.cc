@@ -28,6 +28,9 @@ class UdpTransport final : public Transport {
       ++counters_.packets_dropped;
     }
   }
+  void set_replicas(const std::vector<ReplicaAddress>& replicas) override {
+    if (!replicas.empty()) options_.replicas = unpack(replicas);
+  }
   void flush() override { sender_.flush(); }
   const std::vector<ReceivedPacket>& receive() override { return receiver_.receive(); }
   bool may_sleep() override { return receiver_.drained(); }
@@ -49,7 +52,7 @@ class UdpTransport final : public Transport {
     return std::nullopt;
   }
 
-  const UdpOptions options_;
+  UdpOptions options_;
   const Descriptor socket_;
   UdpAddress address_;
   TransportCounters counters_;

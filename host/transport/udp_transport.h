@@ -24,6 +24,12 @@ struct UdpOptions {
   int socket_buffer_bytes = 16 << 20;  // Without CAP_NET_ADMIN, at most net.core.[rw]mem_max.
 };
 
+inline std::map<ReplicaId, UdpAddress> unpack(const std::vector<ReplicaAddress>& replicas) {
+  std::map<ReplicaId, UdpAddress> addresses;
+  for (const auto& [id, address] : replicas) addresses[id] = UdpAddress::unpack(address);
+  return addresses;
+}
+
 // Throws std::system_error, with a line for the user, if the socket cannot be had.
 std::unique_ptr<Transport> make_udp_transport(const UdpOptions& options);
 

@@ -7,6 +7,7 @@
 #include "enclave/store/store.h"
 #include "sim/disk.h"
 #include "sim/host_memory.h"
+#include "tests/unit/protocol/configs.h"
 
 namespace stampede::sim {
 namespace {
@@ -46,10 +47,9 @@ void run(FuzzedDataProvider input) {
   HeapMemory memory;
   Nowhere network;
   SimulatedDisk disk(1);
-  ReplicaConfig config;
+  ReplicaConfig config = test_config({{{}, ReplicaId{0}, Incarnation{1}}});
   config.cluster.max_sessions = 4;
   config.tuning.log_bytes = 1024;
-  for (uint32_t id = 0; id < 3; ++id) config.members.push_back({{}, ReplicaId{id}, Incarnation{1}});
   Core core(config, {random, memory, network, disk}, store_factory({}, memory, random), nullptr);
   Recovery recovery(core);
 

@@ -30,7 +30,8 @@ class Tamperer final : private Network {
       send({}, changed(hop.packet.copy()));
     } else if (const auto opened = world_.wiretap.open(hop.packet)) {
       Link link{*this, header.group, kMaxPacketBytes, header.counter - 1};
-      Outbox outbox(link, opened->key, header.kind, header.sender, header.context, {});
+      Outbox outbox(link, KeyGeneration{header.key_tag()}, opened->key, header.kind, header.sender,
+                    header.context, {});
       outbox.add_fields(Rest{changed(opened->plain)});
       outbox.flush();
     }

@@ -21,6 +21,7 @@ FileHeader read_header(Reader& input) {
   header.previous_bytes = kHeaderBytes + choices[3];
   header.base = {{}, link(choices[4]), FileId{choices[5] % 8U}};
   if (choices[6] == 0xff) ++header.envelope.version;
+  header.key = file_key(kKey, header.envelope);
   return header;
 }
 
@@ -32,7 +33,7 @@ sim::SimulatedDisk::Files read_files(Reader& input) {
     if (step % 4 == 0) {
       header = read_header(input);
       files[header.id].assign(kHeaderBytes, 0);
-      FileCipher(kKey, header.envelope).seal_header(header, files[header.id].data());
+      FileCipher(header).seal_header(header, files[header.id].data());
       continue;
     }
     Bytes& file = files[header.id];
@@ -42,8 +43,8 @@ sim::SimulatedDisk::Files read_files(Reader& input) {
     if (framed) file.resize(offset + kFramePrefixBytes);
     append(file, payload);
     if (framed) {
-      FileCipher(kKey, header.envelope)
-          .seal(offset, &file[offset], file.size() - offset, payload.size(), step % 4 == 2);
+      FileCipher(header).seal(offset, &file[offset], file.size() - offset, payload.size(),
+                              step % 4 == 2);
     }
   }
   return files;

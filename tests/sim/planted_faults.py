@@ -47,7 +47,7 @@ FAULTS = {
     "plain-majority": fault(
         "RolledBackFollowerJoinsADeposedLeader",
         (f"{ORDERED}/polling.cc", "elects(willing, suspicious)", "elects(willing, 0)"),
-        (f"{ORDERED}/candidate.cc", "elects(count, suspicious)", "elects(count, 0)"),
+        (f"{ORDERED}/candidate.cc", "elects(promised, suspicious)", "elects(promised, 0)"),
     ),
     # Rule 5: a replica promises to a candidate whose table is older than its own. The shield and
     # the acceptor both consult the table, so taking the sender's word for it disarms both.
@@ -56,7 +56,9 @@ FAULTS = {
         (
             "enclave/shield/shield.cc",
             "known_.learn(Member{{}, sender, context.incarnation});",
-            "const_cast<Member&>(known_[*from]).incarnation = context.incarnation;",
+            """const Member told{{}, sender, context.incarnation};
+            const_cast<Member&>(known_[*from]) = told;
+            const_cast<Member&>(*find_member(known_.table(), sender)) = told;""",
         ),
     ),
     # Rule 5: promising does not adopt the candidate's table, and nor does its poll.
@@ -70,8 +72,8 @@ FAULTS = {
         ),
         (
             f"{ORDERED}/acceptor.cc",
-            "prepare.table == core_.known.table()",
-            "prepare.table == merged.table()",
+            "core_.known.agrees_with(prepare.table)",
+            "merged.agrees_with(prepare.table)",
         ),
         (f"{ORDERED}/core.cc", "  known.learn(table);", ""),
     ),
@@ -82,12 +84,12 @@ FAULTS = {
             f"{ORDERED}/core.cc",
             "index(known.index_of(",
             """known([&] {
-              Table table = config.members;
+              Table table = config.directive.members;
               for (Member& member : table) {
                 if (member.id != config.self) member.incarnation = Incarnation{1};
               }
               return table;
-            }()),
+            }(), config.directive.last_replica),
             index(known.index_of(""",
         ),
     ),

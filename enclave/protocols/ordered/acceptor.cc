@@ -4,7 +4,8 @@ namespace stampede {
 
 bool Acceptor::willing(MemberIndex candidate) {
   if (core_.journal.failing() || core_.now() < candidates_[candidate].shunned_until) return false;
-  return suspicion_.suspects() || core_.leads(core_.promised, candidate);
+  return suspicion_.suspects() || core_.leads(core_.promised, candidate) ||
+         core_.successor == core_.known[candidate].id;
 }
 
 PollReply Acceptor::poll_reply(MemberIndex candidate, Micros echo) {
@@ -14,7 +15,9 @@ PollReply Acceptor::poll_reply(MemberIndex candidate, Micros echo) {
           core_.view.number,
           core_.log.start(),
           core_.log.end(),
-          core_.standing()};
+          core_.standing(),
+          core_.view.voters,
+          core_.directive.roster.number};
 }
 
 void Acceptor::on_poll(MemberIndex from, const Poll& poll) {
@@ -28,10 +31,10 @@ void Acceptor::on_prepare(MemberIndex from, const Prepare& prepare) {
     owed_ = prepare.inspect;
     return;
   }
-  // With both tables merged, they are equal exactly if the candidate's was nowhere older.
+  // With both tables merged, they agree exactly if the candidate's was nowhere older.
   core_.known.learn(prepare.table);
-  const bool named = core_.index < prepare.table.size() && prepare.table[core_.index] == core_.self;
-  const bool current = prepare.table == core_.known.table();
+  const bool named = names(prepare.table, core_.self);
+  const bool current = core_.known.agrees_with(prepare.table);
   if (prepare.view <= core_.promised || !named || !current || !willing(from)) {
     core_.counters.add(Counter::promises_refused);
     return core_.send(from, core_.standing());
@@ -68,6 +71,8 @@ std::optional<Promise> Acceptor::durable_promise(Slot inspect) const {
                   log.point(log.end())};
   if (log.has(inspect)) promise.inspected = log.point(inspect);
   promise.witnessed = core_.config.witnessed;
+  promise.voters = core_.view.voters;
+  promise.oldest_roster = core_.directive.roster.number;
   return promise;
 }
 

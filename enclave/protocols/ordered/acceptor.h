@@ -35,7 +35,7 @@ class Acceptor {
 
   Core& core_;
   Suspicion& suspicion_;
-  std::array<Record, kMaxReplicas> candidates_;
+  std::array<Record, kMaxPlaces> candidates_;
   uint32_t failures_ = 0;  // Since the last view, by anyone.
 
   ViewNumber view_;  // The last promise that this incarnation was asked for, and gave.

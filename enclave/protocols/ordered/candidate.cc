@@ -1,5 +1,7 @@
 #include "enclave/protocols/ordered/candidate.h"
 
+#include "enclave/protocols/ordered/membership.h"
+
 namespace stampede {
 
 Candidate::Candidate(Core& core, Acceptor& acceptor, MemberSet unfit)
@@ -21,14 +23,28 @@ void Candidate::on_promise(MemberIndex from, const Promise& promise) {
   if (!known || (promise.inspected && promise.inspected->slot == inspect_)) known = promise;
 }
 
-bool Candidate::has_quorum() const {
-  size_t count = 0;
-  size_t suspicious = 0;
-  for (const auto& promise : promises_) {
-    count += promise ? 1 : 0;
-    suspicious += promise && promise->suspicious ? 1 : 0;
+// The voters of the highest installed view elect, unless the control plane has ended their roster.
+bool Candidate::has_quorum(const LogChoice& choice) const {
+  MemberSet promised = 0;
+  MemberSet suspicious = 0;
+  for (MemberIndex index = 0; index < promises_.size(); ++index) {
+    const auto& promise = promises_[index];
+    if (!promise) continue;
+    if (choice.voters.now.number < promise->oldest_roster) return false;
+    promised |= bit(index);
+    if (promise->suspicious) suspicious |= bit(index);
   }
-  return promises_[core_.index] && core_.quorum.elects(count, suspicious);
+  return promises_[core_.index] && choice.voters.has(core_.self.id) &&
+         core_.electorate(choice.voters).elects(promised, suspicious);
+}
+
+std::optional<Voters> Candidate::step_wanted(const LogChoice& choice) const {
+  return choice.installed == core_.established ? next_voters(core_, choice.voters) : std::nullopt;
+}
+
+Voters Candidate::voters_for(const LogChoice& choice) const {
+  const auto next = step_wanted(choice);
+  return next && are_ready(core_, *next, caught_up(choice)) ? *next : choice.voters;
 }
 
 bool Candidate::lags(MemberIndex index, const LogChoice& choice) const {
@@ -37,41 +53,56 @@ bool Candidate::lags(MemberIndex index, const LogChoice& choice) const {
          promise->end.slot + core_.tuning.window_slots < choice.end.slot;
 }
 
-// This replica first, then those who promised and have the least to catch up on.
-std::vector<MemberIndex> Candidate::fast_set(const LogChoice& choice) const {
+MemberSet Candidate::caught_up(const LogChoice& choice) const {
+  MemberSet members = bit(core_.index);
+  for (const MemberIndex index : Each{core_.others()}) {
+    if (!lags(index, choice)) members |= bit(index);
+  }
+  return members;
+}
+
+// This replica first, then the voters who promised and have the least to catch up on.
+MemberSet Candidate::fast_set(const LogChoice& choice, const Voters& voters) const {
+  const Electorate electorate = core_.electorate(voters);
   std::vector<std::tuple<bool, bool, ViewNumber, Slot, MemberIndex>> ranking;
-  for (MemberIndex index = 0; index < promises_.size(); ++index) {
+  for (const MemberIndex index : Each{electorate.members()}) {
     if (const auto& promise = promises_[index]) {
       ranking.emplace_back(index == core_.index, !lags(index, choice), promise->installed,
                            promise->end.slot, index);
     }
   }
   std::sort(ranking.rbegin(), ranking.rend());
-  std::vector<MemberIndex> members;
-  for (size_t i = 0; i < core_.quorum.commit() && i < ranking.size(); ++i) {
-    members.push_back(std::get<4>(ranking[i]));
+  MemberSet members = 0;
+  for (const auto& ranked : ranking) {
+    if (!electorate.commits(members)) members |= bit(std::get<4>(ranked));
   }
   return members;
+}
+
+// Whether further promises might give a better fast set, or allow a step to other voters.
+bool Candidate::could_improve(const LogChoice& choice) const {
+  const MemberSet ready = caught_up(choice);
+  const auto next = step_wanted(choice);
+  if (next && !are_ready(core_, *next, ready)) return true;
+  return core_.sequencer.epoch() != Epoch{} && (fast_set(choice, voters_for(choice)) & ~ready) != 0;
 }
 
 const std::optional<LogChoice>& Candidate::step() {
   if (choice_) return choice_;
   promises_[core_.index] = acceptor_.durable_promise(inspect_);
   MemberSet to_ask = 0;
-  for (MemberIndex index = 0; index < table_.size(); ++index) {
+  for (const MemberIndex index : Each{core_.known.present()}) {
     if (!promises_[index]) to_ask |= bit(index);
   }
 
   const LogChoice choice = choose_log(promises_);
-  if (has_quorum() && choice.installed.round != 0) {
+  if (choice.installed.round != 0 && has_quorum(choice)) {
     if (quorum_since_ == 0) quorum_since_ = core_.now();
-    const std::vector<MemberIndex> fast = fast_set(choice);
-    const bool could_improve =
-        to_ask != 0 && core_.sequencer.epoch() != Epoch{} &&
-        std::any_of(fast.begin() + 1, fast.end(), [&](MemberIndex i) { return lags(i, choice); });
     if (choice.to_inspect.empty() &&
-        (!could_improve || core_.clock.reached(quorum_since_ + core_.timing.timeout() / 3))) {
+        (to_ask == 0 || !could_improve(choice) ||
+         core_.clock.reached(quorum_since_ + core_.timing.timeout() / 3))) {
       choice_ = choice;
+      view_ = make_view(choice);
       return choice_;
     }
     for (const MemberIndex index : choice.to_inspect) to_ask |= bit(index);
@@ -99,12 +130,18 @@ WriteMark Candidate::witnessed() const {
 }
 
 View Candidate::make_view(const LogChoice& choice) const {
-  const ClusterSettings& cluster = core_.config.cluster;
-  View view{number_, table_, cluster.max_crashed, cluster.max_rolled_back};
-  for (const MemberIndex index : fast_set(choice)) view.fast_set.push_back(table_[index].id);
+  View view{number_, table_, voters_for(choice)};
+  for (const MemberIndex index : Each{fast_set(choice, view.voters)}) {
+    view.fast_set.push_back(core_.known[index].id);
+  }
+  view.start = choice.end;
+  return view;
+}
+
+View Candidate::view() const {
+  View view = view_;
   view.epoch = core_.sequencer.epoch();
   view.first_sequence = view.sequenced() ? core_.sequencer.next_sequence() : 0;
-  view.start = choice.end;
   return view;
 }
 

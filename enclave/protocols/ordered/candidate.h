@@ -24,12 +24,17 @@ class Candidate {
   // The newest commit that the control plane has told any of them of.
   WriteMark witnessed() const;
   // For a candidate that has the chosen log.
-  View make_view(const LogChoice& choice) const;
+  View view() const;
 
  private:
-  bool has_quorum() const;
+  View make_view(const LogChoice& choice) const;
+  bool has_quorum(const LogChoice& choice) const;
+  std::optional<Voters> step_wanted(const LogChoice& choice) const;
+  Voters voters_for(const LogChoice& choice) const;
+  bool could_improve(const LogChoice& choice) const;
   bool lags(MemberIndex index, const LogChoice& choice) const;
-  std::vector<MemberIndex> fast_set(const LogChoice& choice) const;
+  MemberSet caught_up(const LogChoice& choice) const;
+  MemberSet fast_set(const LogChoice& choice, const Voters& voters) const;
 
   Core& core_;
   Acceptor& acceptor_;
@@ -41,6 +46,7 @@ class Candidate {
   Micros resend_at_ = 0;
   Micros quorum_since_ = 0;
   std::optional<LogChoice> choice_;
+  View view_;  // Settled with the choice, but for its epoch.
 };
 
 }  // namespace stampede

@@ -41,7 +41,8 @@ void Checkpoint::begin(SealedLog& disk) {
   // The uncommitted entries are written again, so no snapshot makes the log shorter than they are.
   const uint64_t tail = 2 * core_.log.bytes_after(core_.commit);
   const std::pair state{core_.log.end(), core_.promised};
-  if (!requested_ && (disk.record_bytes() < threshold + tail || state == stored_state_)) return;
+  const bool grown = disk.record_bytes() >= threshold + tail && state != stored_state_;
+  if (!requested_ && !grown && !disk.needs_old_key()) return;
   if (core_.journal.failing() || core_.service->executed() < core_.commit ||
       !core_.clock.reached(not_before_)) {
     return;

@@ -1,5 +1,5 @@
-// Stores a snapshot in the background whenever the log on disk has grown long, so that the older
-// segments can go.
+// Stores a snapshot in the background whenever the log on disk has grown long or the disk key
+// has changed, so that the older files can go.
 #pragma once
 
 #include "enclave/protocols/ordered/core.h"

@@ -21,7 +21,7 @@ std::shared_ptr<Service> Core::new_service() {
 
 MemberSet Core::fast_followers() const {
   MemberSet members = 0;
-  for (MemberIndex member = 0; member < known.size(); ++member) {
+  for (const MemberIndex member : Each{known.present()}) {
     if (view.is_fast(known[member].id) && known[member].id != view.number.leader) {
       members |= bit(member);
     }
@@ -39,7 +39,7 @@ void Core::append(ByteView record, const Digest& digest, bool confirmed) {
   log.append(record, digest);
   if (all_synced) synced = log.end();
   const bool writes = Log::writes(record);
-  const bool early = writes && acks_early(config.cluster, known, view.number, log.end(), index);
+  const bool early = writes && acks_early(config.cluster, view, log.end(), self.id);
   journal.appended(writes && !early);
   counters.add(Counter::entries_appended);
   if (early) counters.add(Counter::early_acks);
@@ -62,10 +62,16 @@ void Core::commit_to(Slot slot) {
   service->commit_to(commit);
 }
 
+void Core::note_established() {
+  established = view.number;
+  if (!view.voters.next) established_roster = view.voters.now.number;
+}
+
 Ticket Core::promise(const ViewNumber& number, const Table& table) {
   STAMPEDE_CHECK(number > promised);
   promised = number;
   known.learn(table);
+  successor.reset();
   // Rule 8. A leader that runs again keeps its work until it sees the new log.
   if (!leads(number, index)) service->undo_to(commit);
   return journal.promised();
@@ -90,6 +96,8 @@ void Core::install(const View& next, StartingLog starting) {
   promised = next.number;
   view = next;
   known.learn(view.members);
+  voting = electorate(view.voters);
+  timing.set_peers_needed(voting.quorum().commit() - 1);
   synced = log.end();
   suspicious = false;
   sequencer.use(view.epoch, view.first_sequence - 1);

@@ -15,10 +15,6 @@ namespace stampede {
 // No loop over entries, pieces or slots runs longer than this in one step.
 constexpr size_t kWorkPerStep = 256;
 
-// A bit for each MemberIndex.
-using MemberSet = uint16_t;
-constexpr MemberSet bit(MemberIndex index) { return static_cast<MemberSet>(1U << index); }
-
 // A log to install: this replica's own up to `keep`, or a snapshot that ends there, then `entries`.
 struct StartingLog {
   LogPoint keep;
@@ -34,13 +30,13 @@ struct Core : DurableState {
   Core(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
        Observer* observer);
 
-  const ReplicaConfig config;
+  ReplicaConfig config;  // Only its directive changes.
+  const Directive& directive = config.directive;
   const Tuning& tuning = config.tuning;
-  const Quorum quorum{config.cluster};
   const StateMachineFactory factory;
   Observer* const observer;
 
-  Incarnations known{config.members};  // Durable too.
+  Incarnations known{directive.members, directive.last_replica};  // Durable too.
   const MemberIndex index;
   const Member self = known[index];
 
@@ -48,9 +44,15 @@ struct Core : DurableState {
   bool suspicious = true;
   const char* stopped = nullptr;  // Why this incarnation does nothing any more.
   uint64_t highest_round = 0;     // Of any promise heard of.
+  Electorate voting =
+      electorate({directive.roster});  // Of the view that this incarnation installed.
+  ViewNumber established;  // The last of its views that a quorum is known to have on disk,
+  RosterNumber established_roster{};   // and the last such that was not joint.
+  std::optional<ReplicaId> successor;  // Whom the leader of `view` asks to take over.
+  uint64_t wish_heeded = 0;            // The last directive for which it did so as leader.
   Counters counters;
   Clock clock;
-  Timing timing{tuning, quorum.commit() - 1};
+  Timing timing{tuning, voting.quorum().commit() - 1};
   SequencerState sequencer;
   Shield shield;
   Journal journal{*this, known};
@@ -60,7 +62,10 @@ struct Core : DurableState {
   bool leads(const ViewNumber& number, MemberIndex member) const {
     return known[member].id == number.leader && known[member].incarnation == number.incarnation;
   }
-  MemberSet others() const { return static_cast<MemberSet>((bit(known.size()) - 1) & ~bit(index)); }
+  MemberSet others() const { return static_cast<MemberSet>(known.present() & ~bit(index)); }
+  Electorate electorate(const Voters& voters) const {
+    return {voters, known, config.cluster.durability};
+  }
   MemberSet fast_followers() const;
   Standing standing() const { return {promised, known.table()}; }
   void learn(const Standing& other);
@@ -71,15 +76,14 @@ struct Core : DurableState {
   }
   template <class Message>
   void send_to_each(MemberSet members, const Message& message) {
-    for (MemberIndex to = 0; to < known.size(); ++to) {
-      if ((members & bit(to)) != 0) send(to, message);
-    }
+    for (const MemberIndex to : Each{members}) send(to, message);
   }
 
   // Within a view. `confirmed`: the entry is known to be the leader's entry for its slot.
   void append(ByteView record, const Digest& digest, bool confirmed);
   void mark_synced(Slot slot);
   void commit_to(Slot slot);
+  void note_established();
 
   // Between views.
   Ticket promise(const ViewNumber& number, const Table& table);

@@ -16,6 +16,8 @@ void FollowerSync::on_sync(const Sync& sync) {
     std::optional<LogPoint>& place = target_ ? next_target_ : target_;
     place = std::max(place.value_or(sync.end), sync.end);
   }
+  if (sync.established) core_.note_established();
+  core_.successor = sync.successor;
   echo_ = sync.sent_at;
   ack_due_ = true;
 

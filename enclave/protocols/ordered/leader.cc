@@ -1,5 +1,7 @@
 #include "enclave/protocols/ordered/leader.h"
 
+#include "enclave/protocols/ordered/membership.h"
+
 namespace stampede {
 
 Leader::Leader(Core& core, Suspicion& suspicion) : core_(core), suspicion_(suspicion) {
@@ -58,6 +60,7 @@ void Leader::step() {
   const bool full = !had_room || !normal_.has_room();
   if (sequenced) gaps_.announce();
   if (listeners_.wait_for_commit()) sync_.hurry();
+  if (sync_.established() && handover_.step(sync_.caught_up())) sync_.tell_all();
   sync_.step(normal_.busy_at(), sequenced ? gaps_.blocking() : 0);
   replies_.step();
   listeners_.step();
@@ -68,13 +71,19 @@ void Leader::step() {
 }
 
 bool Leader::wants_new_fast_set() const {
-  const auto fit = static_cast<size_t>(__builtin_popcount(sync_.fit()));
-  return (core_.fast_followers() & sync_.failed()) != 0 && fit + 1 >= core_.quorum.commit();
+  return (core_.fast_followers() & sync_.failed()) != 0 &&
+         core_.voting.commits(sync_.fit() | bit(core_.index));
+}
+
+bool Leader::wants_new_voters() const {
+  if (!sync_.established()) return false;
+  const auto next = next_voters(core_, core_.view.voters);
+  return next && are_ready(core_, *next, sync_.caught_up() | bit(core_.index));
 }
 
 bool Leader::wants_new_view() const {
   return outbid_ || core_.known.table() != core_.view.members ||
-         core_.sequencer.epoch() != core_.view.epoch || wants_new_fast_set();
+         core_.sequencer.epoch() != core_.view.epoch || wants_new_fast_set() || wants_new_voters();
 }
 
 }  // namespace stampede

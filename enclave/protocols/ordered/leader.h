@@ -2,6 +2,7 @@
 #pragma once
 
 #include "enclave/protocols/ordered/gaps.h"
+#include "enclave/protocols/ordered/handover.h"
 #include "enclave/protocols/ordered/leader_sync.h"
 #include "enclave/protocols/ordered/listeners.h"
 #include "enclave/protocols/ordered/sequencer_watch.h"
@@ -32,6 +33,8 @@ class Leader {
   bool wants_new_fast_set() const;
 
  private:
+  bool wants_new_voters() const;
+
   Core& core_;
   Suspicion& suspicion_;
   Replies replies_{core_};
@@ -41,6 +44,7 @@ class Leader {
   SequencerWatch watch_{core_};
   Listeners listeners_{core_};
   Timeouts timeouts_{core_};
+  Handover handover_{core_};
   bool outbid_ = false;
   Micros next_proof_at_ = 0;
 };

@@ -2,8 +2,7 @@
 
 namespace stampede {
 
-LeaderSync::LeaderSync(Core& core)
-    : core_(core), followers_(core.known.size()), own_goal_set_at_(core.now()) {
+LeaderSync::LeaderSync(Core& core) : core_(core), own_goal_set_at_(core.now()) {
   for (Follower& follower : followers_) {
     follower.end = follower.pushed = core.log.end();
     follower.goal_set_at = core.now();
@@ -20,18 +19,28 @@ void LeaderSync::on_ack(MemberIndex from, const Ack& ack) {
   if (ack.synced) follower.synced = std::max(follower.synced, ack.synced);
 }
 
+void LeaderSync::tell_all() {
+  for (Follower& follower : followers_) follower.wants_sync = true;
+}
+
 void LeaderSync::advance_commit() {
-  std::array<Slot, kMaxReplicas> copies{};
-  size_t count = 0;
-  if (const auto own = core_.journal.acknowledgeable()) copies[count++] = *own;
-  for (const Follower& follower : followers_) {
-    if (follower.synced) copies[count++] = *follower.synced;
+  followers_[core_.index].synced = core_.journal.acknowledgeable();
+  std::array<std::pair<Slot, MemberIndex>, kMaxPlaces> copies;
+  size_t size = 0;
+  for (const MemberIndex index : Each{core_.voting.members()}) {
+    if (const auto synced = followers_[index].synced) copies[size++] = {*synced, index};
   }
-  const size_t needed = core_.quorum.commit();
-  if (count < needed) return;
-  established_ = true;
-  std::sort(copies.begin(), copies.begin() + count, std::greater<>());
-  core_.commit_to(copies[needed - 1]);
+  std::sort(copies.begin(), copies.begin() + size, std::greater<>());
+  MemberSet holders = 0;
+  for (size_t i = 0; i < size; ++i) {
+    holders |= bit(copies[i].second);
+    if (!core_.voting.commits(holders)) continue;
+    if (!std::exchange(established_, true)) {
+      core_.note_established();
+      core_.clock.wake_now();
+    }
+    return core_.commit_to(copies[i].first);
+  }
 }
 
 bool LeaderSync::answers(MemberIndex index) {
@@ -47,26 +56,29 @@ void LeaderSync::judge_followers(MemberSet blocking) {
     }
     return (!synced || *synced < goal) && core_.clock.reached(set_at + core_.timing.stall());
   };
-  size_t heard = 1;
-  fit_ = failed_ = 0;
-  for (MemberIndex index = 0; index < followers_.size(); ++index) {
-    if (index == core_.index) continue;
+  MemberSet heard = bit(core_.index);
+  const MemberSet caught_up_before = caught_up_;
+  fit_ = failed_ = caught_up_ = 0;
+  for (const MemberIndex index : Each{core_.others()}) {
     Follower& follower = followers_[index];
     const bool answering = answers(index);
-    heard += answering ? 1 : 0;
+    if (answering) heard |= bit(index);
     if (stalled(follower.synced, follower.goal, follower.goal_set_at) || !answering ||
         !follower.disk_ok || (blocking & bit(index)) != 0) {
       failed_ |= bit(index);
     } else if (follower.installed) {
       fit_ |= bit(index);
+      if (follower.end + core_.tuning.window_slots >= core_.log.end()) caught_up_ |= bit(index);
     }
   }
+  // A handover may be waiting for one of them.
+  if ((caught_up_ & ~caught_up_before) != 0) core_.clock.wake_now();
   const bool own_disk_stalled =
       stalled(core_.journal.acknowledgeable(), own_goal_, own_goal_set_at_);
   // A slow disk is a reason to step down only if the others' disks could carry on.
-  const bool replaceable = static_cast<size_t>(__builtin_popcount(fit_)) >= core_.quorum.commit();
-  healthy_ = heard >= core_.quorum.commit() && !core_.journal.failing() &&
-             !(own_disk_stalled && replaceable);
+  const bool replaceable = core_.voting.commits(fit_);
+  healthy_ =
+      core_.voting.commits(heard) && !core_.journal.failing() && !(own_disk_stalled && replaceable);
 }
 
 // In a host-only view new entries go out unasked, before the leader's own disk has them. One that
@@ -105,7 +117,9 @@ void LeaderSync::send_sync(MemberIndex index, bool busy) {
                   healthy_,
                   core_.now(),
                   static_cast<uint32_t>(next_within),
-                  static_cast<uint32_t>(core_.timing.round_trip(index))};
+                  static_cast<uint32_t>(core_.timing.round_trip(index)),
+                  established_,
+                  core_.successor};
   if (follower.installed) {
     core_.send(index, sync);
   } else {
@@ -125,8 +139,7 @@ void LeaderSync::step(Micros busy_at, MemberSet blocking) {
   advance_commit();
   judge_followers(blocking);
   const bool busy = core_.now() < busy_at + 2 * core_.tuning.idle_heartbeat_us;
-  for (MemberIndex index = 0; index < followers_.size(); ++index) {
-    if (index == core_.index) continue;
+  for (const MemberIndex index : Each{core_.others()}) {
     send_sync(index, busy);
     if (!core_.view.sequenced()) push_entries(index);
   }

@@ -13,6 +13,9 @@ class LeaderSync {
   // A client needs the slow commit now.
   void hurry() { hurry_ = true; }
 
+  // Each follower gets a Sync in the next step.
+  void tell_all();
+
   // `busy_at`: when a client was last served. `blocking`: followers that fail in other ways.
   void step(Micros busy_at, MemberSet blocking);
 
@@ -22,6 +25,8 @@ class LeaderSync {
   bool established() const { return established_; }
   // The followers that answer, have the view, and keep up.
   MemberSet fit() const { return fit_; }
+  // Those of them whose log is close behind.
+  MemberSet caught_up() const { return caught_up_; }
   // The followers that have had time to be so, and are not.
   MemberSet failed() const { return failed_; }
 
@@ -53,11 +58,13 @@ class LeaderSync {
   void send_sync(MemberIndex index, bool busy);
 
   Core& core_;
-  std::vector<Follower> followers_;  // By MemberIndex. The leader's own place is unused.
+  std::array<Follower, kMaxPlaces>
+      followers_;  // By MemberIndex. The leader's own has only `synced`.
   bool hurry_ = false;
   bool healthy_ = true;
   bool established_ = false;
   MemberSet fit_ = 0;
+  MemberSet caught_up_ = 0;
   MemberSet failed_ = 0;
   Slot own_goal_{};
   Micros own_goal_set_at_;

@@ -17,7 +17,9 @@ std::optional<bool> extends(const Promise& promise, const LogPoint& prefix) {
 LogChoice choose_log(const Promises& promises) {
   LogChoice choice;
   for (const auto& promise : promises) {
-    if (promise) choice.installed = std::max(choice.installed, promise->installed);
+    if (!promise || promise->installed <= choice.installed) continue;
+    choice.installed = promise->installed;
+    choice.voters = promise->voters;
   }
   std::vector<std::pair<MemberIndex, const Promise*>> latest;
   for (MemberIndex index = 0; index < promises.size(); ++index) {

@@ -7,10 +7,11 @@
 namespace stampede {
 
 // By MemberIndex.
-using Promises = std::array<std::optional<Promise>, kMaxReplicas>;
+using Promises = std::array<std::optional<Promise>, kMaxPlaces>;
 
 struct LogChoice {
   ViewNumber installed;  // The highest among the promises. Round 0 if none has a view.
+  Voters voters;         // Of that view.
   LogPoint synced;       // The longest synced prefix in that view.
   LogPoint end;          // The longest log known to extend it,
   MemberIndex holder = 0;

@@ -8,7 +8,7 @@ namespace stampede {
 
 class LogServer {
  public:
-  explicit LogServer(Core& core) : core_(core), view_(core.promised), peers_(core.known.size()) {}
+  explicit LogServer(Core& core) : core_(core), view_(core.promised) {}
 
   const ViewNumber& view() const { return view_; }
 
@@ -32,7 +32,7 @@ class LogServer {
 
   Core& core_;
   const ViewNumber view_;
-  std::vector<Served> peers_;
+  std::array<Served, kMaxPlaces> peers_;
 };
 
 }  // namespace stampede

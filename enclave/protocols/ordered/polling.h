@@ -14,22 +14,25 @@ class Polling {
 
   void on_reply(MemberIndex from, const PollReply& reply);
 
-  // True when this replica should run. `leading`: it is the leader, and defers to nobody.
+  // True when this replica should run. `leading`: it is the leader or its successor, and defers to
+  // nobody.
   bool step(bool leading);
 
-  // A quorum is willing, but none of it has ever installed a view.
+  // A quorum is willing, but none of it has a view to start from.
   bool all_empty() const { return all_empty_; }
   std::string waiting_for() const;
 
  private:
-  Micros deference() const;
+  const PollReply* best_reply() const;
+  Electorate electorate() const;
+  Micros deference(MemberSet voters) const;
 
   Core& core_;
   Acceptor& acceptor_;
   const Micros began_at_;
   Micros next_poll_at_ = 0;
-  std::array<std::optional<PollReply>, kMaxReplicas> replies_;
-  std::array<Micros, kMaxReplicas> heard_at_{};
+  std::array<std::optional<PollReply>, kMaxPlaces> replies_;
+  std::array<Micros, kMaxPlaces> heard_at_{};
   Micros quorum_since_ = 0;
   bool all_empty_ = false;
 };

@@ -49,14 +49,20 @@ ReplicaStatus report(const Core& core, const Views& views, bool recovering) {
   status.view = core.view.number;
   status.epoch = core.view.epoch;
   status.fast_set = core.view.fast_set;
+  status.voters = core.view.voters;
+  status.members = core.known.table();
+  status.addresses = core.directive.addresses;
+  status.key_generation = core.directive.sending;
 
   const Log& log = core.log;
   status.log_start = log.start();
   status.log_end = log.end();
   status.committed = log.point(core.commit);
   status.executed = core.service->executed();
-  status.witness = log[core.commit].last_write;
-  status.witness_proof = witness_proof(core.config.secrets, status.witness);
+  const SealedLog* disk = core.journal.disk();
+  status.report = {core.directive.serial, log[core.commit].last_write, core.established_roster,
+                   disk != nullptr ? disk->oldest_key() : core.directive.disk.generation};
+  status.report_proof = report_proof(core.config.control, status.report);
   status.stored_snapshot = core.journal.stored_snapshot();
   status.log_bytes = log.bytes_after(log.start());
 

@@ -43,7 +43,7 @@ void Timeouts::ask() {
   core_.send_to_each(core_.others(), query_);
   asked_at_ = core_.now();
   collecting_ = true;
-  if (core_.quorum.commit() == 1) core_.clock.wake_now();
+  if (core_.voting.commits(bit(core_.index))) core_.clock.wake_now();
 }
 
 void Timeouts::set_timer() {
@@ -60,8 +60,9 @@ void Timeouts::set_timer() {
   if (due_.front() == oldest_ && !core_.clock.reached(asked_at_ + again)) return;
   oldest_ = due_.front();
   // A follower that has restarted finds old timeouts due much later. They must not hide newer ones.
-  const size_t answers = static_cast<size_t>(__builtin_popcount(answered_));
-  if (collecting_ && answers + 1 >= core_.quorum.commit()) skip_ += query_.timeouts.size();
+  if (collecting_ && core_.voting.commits(answered_ | bit(core_.index))) {
+    skip_ += query_.timeouts.size();
+  }
   due_.clear();
   machine.due_timeouts(skip_, kTimeoutsPerRound, due_);
   if (due_.empty()) machine.due_timeouts(skip_ = 0, kTimeoutsPerRound, due_);
@@ -73,11 +74,11 @@ std::optional<Bytes> Timeouts::step() {
   if (!collecting_) return std::nullopt;
   Bytes body;
   for (size_t i = 0; i < query_.timeouts.size(); ++i) {
-    const auto backs = [i](uint64_t due) { return (due >> i & 1) != 0; };
-    if (static_cast<size_t>(std::count_if(votes_.begin(), votes_.end(), backs)) >=
-        core_.quorum.commit()) {
-      Writer{body}(query_.timeouts[i]);
+    MemberSet backers = 0;
+    for (const MemberIndex index : Each{core_.voting.members()}) {
+      if ((votes_[index] >> i & 1) != 0) backers |= bit(index);
     }
+    if (core_.voting.commits(backers)) Writer{body}(query_.timeouts[i]);
   }
   if (body.empty()) return std::nullopt;
   collecting_ = false;

@@ -22,7 +22,7 @@ class Timeouts {
 
   Core& core_;
   TimeoutQuery query_;
-  std::array<uint64_t, kMaxReplicas> votes_{};
+  std::array<uint64_t, kMaxPlaces> votes_{};
   MemberSet answered_ = 0;
   size_t skip_ = 0;  // Due timeouts that come before those of `query_`.
   Bytes oldest_;     // The oldest due timeout when it last asked.

@@ -13,11 +13,13 @@ class Timing {
   Timing(const Tuning& tuning, size_t peers_needed)
       : tuning_(tuning), peers_needed_(peers_needed) {}
 
+  void set_peers_needed(size_t count) { peers_needed_ = count; }
+
   void measured(MemberIndex peer, Micros sent_at, Micros now) {
     if (sent_at == 0 || sent_at > now) return;
     peers_[peer].add(now - sent_at);
     // One slow or hostile peer must not slow down what a quorum can do without it.
-    std::array<Micros, kMaxReplicas> uppers{};
+    std::array<Micros, kMaxPlaces> uppers{};
     size_t count = 0;
     for (const RoundTrip& trip : peers_) {
       if (trip.upper() != 0) uppers[count++] = trip.upper();
@@ -47,8 +49,8 @@ class Timing {
   }
 
   const Tuning& tuning_;
-  const size_t peers_needed_;
-  std::array<RoundTrip, kMaxReplicas> peers_;
+  size_t peers_needed_;
+  std::array<RoundTrip, kMaxPlaces> peers_;
   Micros round_trip_ = 0;
 };
 

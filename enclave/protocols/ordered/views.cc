@@ -12,6 +12,7 @@ void Views::end_parts_of_older_views() {
   server.reset();
   polling.reset();
   if (candidate && candidate->number() != core.promised) candidate.reset();
+  core.known.reclaim();
 }
 
 void Views::install(const View& view, StartingLog log) {
@@ -34,11 +35,10 @@ void Views::install(const View& view, StartingLog log) {
 void Views::install_first_view(const WriteMark& start) {
   const Log& log = core.log;
   if (core.promised.round != 0 || log[log.end()].last_write != start) return;
-  const ClusterSettings& cluster = core.config.cluster;
-  View view{{}, core.known.table(), cluster.max_crashed, cluster.max_rolled_back};
-  for (Member& member : view.members) {
-    member.incarnation = Incarnation{1};
-    if (view.fast_set.size() < core.quorum.commit()) view.fast_set.push_back(member.id);
+  View view{{}, {}, {core.directive.roster}};
+  for (const ReplicaId id : view.voters.now.ids) {
+    view.members.push_back({{}, id, Incarnation{1}});
+    if (view.fast_set.size() < core.voting.quorum().commit()) view.fast_set.push_back(id);
   }
   view.number = {{}, 1, view.members.front().id, Incarnation{1}};
   view.start = log.point(log.end());
@@ -56,7 +56,7 @@ void Views::on_start_view(MemberIndex from, const StartView& start) {
   const View& view = start.view;
   if (!core.leads(view.number, from) || start.sync.view != view.number) return;
   // Rule 6: a new incarnation never resumes the view that it finds.
-  const bool named = core.index < view.members.size() && view.members[core.index] == core.self;
+  const bool named = names(view.members, core.self);
   if (view.number < core.promised || !named) return core.send(from, core.standing());
 
   if (view.number > core.promised) core.promise(view.number, view.members);
@@ -98,7 +98,8 @@ void Views::follow() {
 }
 
 void Views::poll() {
-  const bool asks = leader && leader->wants_new_view() && core.clock.reached(next_request_at_);
+  const bool asks = leader ? leader->wants_new_view() && core.clock.reached(next_request_at_)
+                           : core.successor == core.self.id;
   if ((!asks && !suspicion.suspects()) || acceptor.pending()) return polling.reset();
   if (!polling) polling = std::make_unique<Polling>(core, acceptor);
   if (!polling->step(asks)) return;
@@ -153,7 +154,11 @@ void Views::lead(const LogChoice& choice) {
     catch_up.reset();
     return candidate.reset();
   }
-  install(candidate->make_view(choice), std::move(*log));
+  const View view = candidate->view();
+  if (view.voters.next) core.counters.add(Counter::joint_views_led);
+  if (view.voters.now.number != choice.voters.now.number)
+    core.counters.add(Counter::rosters_changed);
+  install(view, std::move(*log));
 }
 
 void Views::step() {

@@ -10,6 +10,7 @@ namespace {
 constexpr Micros kSeenFreshUs = 1'000'000;
 constexpr Micros kFirstLocateUs = 5'000;
 constexpr Micros kLastLocateUs = 200'000;
+constexpr Micros kKnockAgainUs = 5'000;
 // A listener asks again this soon after news, and this often without any, in case of a loss.
 constexpr Micros kListenAgainUs = 250;
 constexpr Micros kListenRefreshUs = 100'000;
@@ -104,6 +105,13 @@ struct ClientCore::Parts final : RequestSink {
     if (info.committed) saw(*info.committed, info.view == link.view() && leads(sender, info.view));
   }
 
+  void on_new_key() {
+    // A key that had to be asked for replaces one that was retired already.
+    if (clock.now() < next_knock_at + kLastLocateUs) requests.on_new_view();
+    blocked_since = 0;
+    listened_at = 0;
+  }
+
   void expire_unsent() {
     if (upload && !upload->may_have_run() && clock.reached(upload->deadline())) {
       fail(*end_upload(), Outcome::kUnavailable);
@@ -158,7 +166,15 @@ struct ClientCore::Parts final : RequestSink {
     }
   }
 
+  void knock() {
+    if (!clock.reached(next_knock_at)) return;
+    link.knock();
+    next_knock_at = clock.now() + kKnockAgainUs;
+  }
+
+  // Replicas answer nothing under a retired key, so silence is also a reason to knock.
   void locate(bool complaint) {
+    if (complaint || link.generation() == KeyGeneration{}) knock();
     link.send_to_all(Locate{config.reply_address, complaint, status.seen});
   }
 
@@ -183,6 +199,7 @@ struct ClientCore::Parts final : RequestSink {
     if (!clock.reached(listened_at + (news != listened_for ? kListenAgainUs : kListenRefreshUs))) {
       return;
     }
+    if (news == listened_for || link.generation() == KeyGeneration{}) knock();
     link.send_to_all(AwaitWrite{config.reply_address, status.seen});
     listened_for = news;
     listened_at = clock.now();
@@ -201,6 +218,7 @@ struct ClientCore::Parts final : RequestSink {
   Micros seen_fresh_until = 0;
   Micros blocked_since = 0;
   Micros next_locate_at = 0;
+  Micros next_knock_at = 0;
   bool listening = false;
   std::pair<Slot, ViewNumber> listened_for;
   Micros listened_at = 0;
@@ -223,7 +241,9 @@ void ClientCore::receive(ByteView packet, Micros now) {
   Parts& parts = *parts_;
   parts.clock.set(now);
   ++parts.status.packets_received;
+  const KeyGeneration generation = parts.link.generation();
   const auto opened = parts.link.open(packet);
+  if (parts.link.generation() != generation) parts.on_new_key();
   parts.status.heard = parts.status.heard || opened.has_value();
   const bool parsed =
       opened && MessagesToClient::dispatch(opened->messages, [&](const auto& message) {
@@ -237,6 +257,7 @@ Micros ClientCore::step(Micros now) {
   parts.clock.set(now);
   parts.expire_unsent();
   if (parts.requests.step()) parts.locate(true);
+  if (parts.link.out_of_date()) parts.knock();
   parts.send_waiting();
   parts.locate_if_blocked();
   if (parts.listening) parts.listen();

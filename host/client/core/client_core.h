@@ -28,10 +28,10 @@ enum class Outcome : uint8_t {
 struct ClientConfig {
   GroupId group{};
   ClientId client{};
-  Key key{};
-  SessionId session{};  // Fresh random bytes for each ClientCore.
-  std::vector<ReplicaId> replicas;
-  uint64_t reply_address = 0;  // The transport's 56-bit address of this client.
+  Key key{};                        // Its own, which opens the tickets for its traffic keys.
+  SessionId session{};              // Fresh random bytes for each ClientCore.
+  std::vector<ReplicaId> replicas;  // To start with. They tell it of later members.
+  uint64_t reply_address = 0;       // The transport's 56-bit address of this client.
   uint16_t packet_bytes = kDefaultPacketBytes;
   WriteMark seen;  // The newest commit that an earlier process of this client saw.
 
@@ -57,7 +57,7 @@ class CompletionSink {
 };
 
 struct ClientStatus {
-  ViewNumber view;  // Round 0 until a replica has answered. A wrong key gets no answer.
+  ViewNumber view;  // Round 0 until a replica has answered. A wrong or revoked key gets no answer.
   bool sequenced = false;
   bool heard = false;  // Some replica has answered, with or without a view.
   WriteMark seen;

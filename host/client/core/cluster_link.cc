@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "enclave/shield/keys.h"
-
 namespace stampede {
 namespace {
 
@@ -15,9 +13,12 @@ constexpr Micros kForgetViewUs = 500'000;
 ClusterLink::ClusterLink(const ClientConfig& config, Network& network)
     : config_(config),
       link_{network, config.group, config.packet_bytes},
-      outbox_(link_, request_key(config.key, config.session), PacketKind::kOrdered,
-              raw(config.client), config.session, group_peer()),
-      inboxes_(config.replicas.size()) {}
+      keys_(config.key),
+      replicas_(config.replicas) {}
+
+bool ClusterLink::knows(ReplicaId id) const {
+  return std::find(replicas_.begin(), replicas_.end(), id) != replicas_.end();
+}
 
 std::optional<ClusterLink::Opened> ClusterLink::open(ByteView packet) {
   Header header;
@@ -25,40 +26,81 @@ std::optional<ClusterLink::Opened> ClusterLink::open(ByteView packet) {
       header.kind != PacketKind::kReply) {
     return std::nullopt;
   }
-  const ReplicaId sender{header.sender};
-  const auto member = std::find(config_.replicas.begin(), config_.replicas.end(), sender);
-  if (member == config_.replicas.end()) return std::nullopt;
   packet_.assign(packet.begin(), packet.end());
-  IncarnationInbox& inbox = inboxes_[static_cast<size_t>(member - config_.replicas.begin())];
+  const Member sender{{}, ReplicaId{header.sender}, header.replica_context().incarnation};
+  if (header.key_tag() == kKnockTag) {
+    return open_welcome(header) ? std::optional(Opened{sender}) : std::nullopt;
+  }
+  if (!open_reply(header)) return std::nullopt;
+  return Opened{sender, ByteView(packet_).sub(kHeaderBytes)};
+}
+
+bool ClusterLink::open_welcome(const Header& header) {
+  const Key key = reply_key(keys_.knock(), config_.session, ReplicaId{header.sender},
+                            header.replica_context().incarnation);
+  Welcome welcome;
+  if (!Inbox(key).open(header, packet_) || !decode(ByteView(packet_).sub(kHeaderBytes), welcome)) {
+    return false;
+  }
+  if (keys_.take(welcome.generation, welcome.ticket)) {
+    outbox_.emplace(link_, welcome.generation, request_key(keys_.current().key, config_.session),
+                    PacketKind::kOrdered, raw(config_.client), config_.session, group_peer());
+  }
+  if (welcome.directive > directive_ && !welcome.replicas.empty()) {
+    directive_ = welcome.directive;
+    replicas_.clear();
+    for (const ReplicaAddress& replica : welcome.replicas) replicas_.push_back(replica.id);
+    link_.network.set_replicas(welcome.replicas);
+  }
+  return true;
+}
+
+bool ClusterLink::open_reply(const Header& header) {
+  const ReplicaId sender{header.sender};
+  const ClientKeys::Held* held = keys_.tagged(header.key_tag());
+  if (held == nullptr || !knows(sender)) out_of_date_ = true;
+  if (held == nullptr) return false;
   const auto key_of = [&](Incarnation incarnation) {
-    return reply_key(config_.key, config_.session, sender, incarnation);
+    return reply_key(held->key, config_.session, sender, incarnation);
   };
-  auto verdict = inbox.open(header, packet_, key_of);
+  if (const auto known = inboxes_.find(sender); known != inboxes_.end()) {
+    const Verdict verdict = known->second[held->generation].open(header, packet_, key_of);
+    if (verdict != Verdict::kOldIncarnation) return verdict == Verdict::kFresh;
+  }
   // The view may still name an incarnation whose successor only this client has met. Going back
   // lets replays through, and the commit rule is safe against those.
-  if (verdict == IncarnationInbox::Verdict::kOldIncarnation) {
-    IncarnationInbox older;
-    verdict = older.open(header, packet_, key_of);
-    if (verdict == IncarnationInbox::Verdict::kFresh) inbox = std::move(older);
+  IncarnationInbox inbox;
+  if (inbox.open(header, packet_, key_of) != Verdict::kFresh) return false;
+  inboxes_[sender][held->generation] = std::move(inbox);
+  return true;
+}
+
+void ClusterLink::knock() {
+  out_of_date_ = false;
+  Outbox outbox(link_, {}, request_key(keys_.knock(), config_.session), PacketKind::kDirect,
+                raw(config_.client), config_.session, {});
+  for (const ReplicaId replica : replicas_) {
+    outbox.set_destination(replica_peer(replica));
+    outbox.add_fields(Knock{config_.reply_address});
+    outbox.flush();
   }
-  if (verdict != IncarnationInbox::Verdict::kFresh) return std::nullopt;
-  return Opened{{{}, sender, header.replica_context().incarnation},
-                ByteView(packet_).sub(kHeaderBytes)};
 }
 
 bool ClusterLink::hear_of(const ViewNumber& view, bool sequenced, Micros now) {
   if (view.round == 0 || (view < view_ && now < view_heard_at_ + kForgetViewUs)) return false;
   view_heard_at_ = now;
   sequenced_ = sequenced;
+  if (view != view_ && !knows(view.leader)) out_of_date_ = true;
   return std::exchange(view_, view) != view;
 }
 
 template <class... Fields>
 void ClusterLink::send_as(PacketKind kind, Peer to, const Fields&... fields) {
-  outbox_.set_kind(kind);
-  outbox_.set_destination(to);
-  outbox_.add_fields(fields...);
-  outbox_.flush();
+  if (!outbox_) return;
+  outbox_->set_kind(kind);
+  outbox_->set_destination(to);
+  outbox_->add_fields(fields...);
+  outbox_->flush();
 }
 
 void ClusterLink::send(const Request& request, bool insist) {
@@ -71,13 +113,13 @@ void ClusterLink::send(const Fetch& fetch) {
 }
 
 void ClusterLink::send_to_all(const Locate& locate) {
-  for (const ReplicaId replica : config_.replicas) {
+  for (const ReplicaId replica : replicas_) {
     send_as(PacketKind::kDirect, replica_peer(replica), Locate::kType, locate);
   }
 }
 
 void ClusterLink::send_to_all(const AwaitWrite& await) {
-  for (const ReplicaId replica : config_.replicas) {
+  for (const ReplicaId replica : replicas_) {
     send_as(PacketKind::kDirect, replica_peer(replica), AwaitWrite::kType, await);
   }
 }

@@ -1,9 +1,12 @@
 // The client's sealed channels to the group, and its guess at where requests should go.
 #pragma once
 
+#include <map>
+
 #include "enclave/shield/incarnation_inbox.h"
 #include "enclave/wire/client_messages.h"
 #include "host/client/core/client_core.h"
+#include "host/client/core/client_keys.h"
 
 namespace stampede {
 
@@ -15,7 +18,15 @@ class ClusterLink {
     Member sender;
     ByteView messages;  // Valid until the next call.
   };
+  // It takes a Welcome itself, and gives it no messages.
   std::optional<Opened> open(ByteView packet);
+
+  // Until it has a key it can send nothing but knocks.
+  KeyGeneration generation() const { return keys_.current().generation; }
+  // Asks the replicas for the present key, and for their addresses.
+  void knock();
+  // Whether it has met a key or a replica that it does not know, since it last knocked.
+  bool out_of_date() const { return out_of_date_; }
 
   const ViewNumber& view() const { return view_; }
   bool sequenced() const { return sequenced_; }
@@ -31,13 +42,20 @@ class ClusterLink {
   uint64_t packets_sent() const { return link_.packets_sealed; }
 
  private:
+  bool open_welcome(const Header& header);
+  bool open_reply(const Header& header);
+  bool knows(ReplicaId id) const;
   template <class... Fields>
   void send_as(PacketKind kind, Peer to, const Fields&... fields);
 
   const ClientConfig& config_;
   Link link_;
-  Outbox outbox_;
-  std::vector<IncarnationInbox> inboxes_;  // As config_.replicas.
+  ClientKeys keys_;
+  std::optional<Outbox> outbox_;
+  std::vector<ReplicaId> replicas_;
+  uint64_t directive_ = 0;  // That `replicas_` is from.
+  bool out_of_date_ = false;
+  std::map<ReplicaId, PerGeneration<IncarnationInbox>> inboxes_;
   Bytes packet_;
 
   ViewNumber view_;

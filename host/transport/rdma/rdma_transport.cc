@@ -26,6 +26,7 @@ class RdmaTransport final : public Transport {
   RdmaTransport(const UdpOptions& addresses, const RdmaOptions& options)
       : ip_(own_ip(addresses)),
         group_(addresses.group),
+        self_(options.self),
         poll_us_(options.poll_us),
         device_(ip_, options),
         socket_(listen_on({ip_, addresses.listen.port}, kGreetingBufferBytes)),
@@ -41,9 +42,7 @@ class RdmaTransport final : public Transport {
                                std::to_string(device_.mtu_bytes()));
     }
     if (options.self && group_) join();
-    for (const auto& [id, address] : addresses.replicas) {
-      if (id != options.self) links_.try_emplace(id, station_, address, options.self.has_value());
-    }
+    link_to(addresses.replicas);
     poller_.watch(device_.events()->fd, kCompletion);
     poller_.watch(socket_.get(), kGreeting);
   }
@@ -51,6 +50,10 @@ class RdmaTransport final : public Transport {
   void send(Peer to, ByteView packet) override {
     const bool sent = !packet.empty() && packet.size() <= device_.mtu_bytes() && route(to, packet);
     ++(sent ? counters_.packets_sent : counters_.packets_dropped);
+  }
+
+  void set_replicas(const std::vector<ReplicaAddress>& replicas) override {
+    if (!replicas.empty()) link_to(unpack(replicas));
   }
 
   void flush() override {
@@ -84,6 +87,18 @@ class RdmaTransport final : public Transport {
   const TransportCounters& counters() const override { return counters_; }
 
  private:
+  void link_to(const std::map<ReplicaId, UdpAddress>& replicas) {
+    for (auto link = links_.begin(); link != links_.end();) {
+      const auto wanted = replicas.find(link->first);
+      const bool stays =
+          wanted != replicas.end() && wanted->second.pack() == link->second.address().pack();
+      link = stays ? std::next(link) : links_.erase(link);
+    }
+    for (const auto& [id, address] : replicas) {
+      if (id != self_) links_.try_emplace(id, station_, address, self_.has_value());
+    }
+  }
+
   // The device delivers the group to our queue pair, but it is the IP stack that tells the network.
   void join() {
     const ip_mreq membership{{htonl(group_->ip)}, {htonl(ip_)}};
@@ -131,6 +146,7 @@ class RdmaTransport final : public Transport {
 
   const uint32_t ip_;
   const std::optional<UdpAddress> group_;
+  const std::optional<ReplicaId> self_;
   const Micros poll_us_;
   TransportCounters counters_;
   const Device device_;

@@ -7,14 +7,13 @@
 #include "enclave/boundary/boundary.h"
 #include "enclave/platform/simulated/simulated_tee.h"
 #include "host/replica/text.h"
+#include "tests/unit/protocol/configs.h"
 
 namespace stampede {
 
 thread_local bool heap_is_exhausted = false;
 
 namespace {
-
-constexpr ClientId kClient{1};
 
 // The simulated platform has no inside. This one calls a buffer so, and its boundary is the real
 // one.
@@ -65,7 +64,7 @@ std::unique_ptr<Enclave> load_and_find_heap(HostMemory& memory, ByteView& inside
 ClientConfig client_config() {
   const ReplicaConfig replica = HostileHost::provision().config;
   return {
-      replica.cluster.group, kClient, client_key(replica.secrets, kClient), {1}, {replica.self}};
+      replica.cluster.group, kTestClient, test_vault().identity(kTestClient), {1}, {replica.self}};
 }
 
 }  // namespace
@@ -94,10 +93,9 @@ Claims HostileHost::attest() {
 Provision HostileHost::provision() {
   Provision provision;
   ReplicaConfig& config = provision.config;
-  config.cluster = {GroupId{1}, 0, 0, Durability::kMemory};
+  config = test_config({{{}, ReplicaId{0}, Incarnation{1}}});
+  config.cluster = {GroupId{1}, Durability::kMemory};
   config.cluster.use_sequencer = false;
-  config.secrets = {{1}, {2}, {3}, {4}, {5}};
-  config.members = {{{}, config.self, Incarnation{1}}};
   config.first_view.emplace();
   provision.store.resident_bytes = provision.store.history_bytes = 16 << 20;
   return provision;

@@ -74,7 +74,7 @@ TEST_P(Hostile, OnlyASoundProvisionFromTheOwnerForTheNewestKeyIsTaken) {
   const Claims retired = host->attest();
   const Claims claims = host->attest();
   Provision memberless = HostileHost::provision();
-  memberless.config.members.clear();
+  memberless.config.directive.members.clear();
   for (const Bytes& sealed :
        {host->owner.seal(retired, plain), Owner(Key{66}).seal(claims, plain),
         host->owner.seal(claims, encode(memberless)), host->owner.seal(claims, {}), Bytes{}}) {

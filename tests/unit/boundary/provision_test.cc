@@ -39,11 +39,22 @@ class ProvisionTest : public testing::Test {
 TEST_F(ProvisionTest, OpensWhatTheControlPlaneSealed) {
   Provision expected;
   expected.config.cluster = {
-      GroupId{7}, 1, 3, Durability::kMemory, 2, SyncSchedule::kConstant, 1024, true, 0x111, 0x222};
-  expected.config.secrets = {filled(1), filled(2), filled(3), filled(4), filled(5)};
+      GroupId{7}, Durability::kMemory, 2, SyncSchedule::kConstant, 1024, true, 0x111, 0x222};
   expected.config.self = ReplicaId{9};
-  expected.config.members = {{{}, ReplicaId{8}, Incarnation{3}},
-                             {{}, ReplicaId{9}, Incarnation{1}}};
+  expected.config.control = filled(1);
+  expected.config.directive = {
+      0x555,
+      {{KeyGeneration{2}, Epoch{3}, filled(2), filled(3), filled(4)}},
+      KeyGeneration{2},
+      {KeyGeneration{2}, filled(5)},
+      {{ClientId{1}, filled(6), {filled(7), {8}}}},
+      {{{}, ReplicaId{8}, Incarnation{3}}, {{}, ReplicaId{9}, Incarnation{1}}},
+      ReplicaId{10},
+      {{ReplicaId{8}, 0x666}},
+      {RosterNumber{1}, {ReplicaId{8}}, 1, 3},
+      Roster{RosterNumber{2}, {ReplicaId{9}}, 2, 0},
+      ReplicaId{9}};
+  expected.config.old_disk_keys = {{KeyGeneration{1}, filled(9)}};
   expected.config.first_view = WriteMark{{}, Slot{0x333}, {6}};
   expected.config.witnessed = WriteMark{{}, Slot{0x444}, {7}};
   expected.store = {11, 12, 13, 14, 15, 16};

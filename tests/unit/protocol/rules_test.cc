@@ -12,17 +12,24 @@
 namespace stampede {
 namespace {
 
-ClusterSettings sized(uint8_t f, uint8_t m) {
-  ClusterSettings cluster;
-  cluster.max_crashed = f;
-  cluster.max_rolled_back = m;
-  return cluster;
+Roster sized(uint8_t f, uint8_t m, uint32_t first_id = 0) {
+  Roster roster{RosterNumber{1}, {}, f, m};
+  while (roster.ids.size() < Quorum(roster, Durability::kDisk).replicas()) {
+    roster.ids.push_back(ReplicaId{first_id++});
+  }
+  return roster;
+}
+
+Table table_of(uint32_t first_id, uint32_t last_id) {
+  Table table;
+  while (first_id <= last_id) table.push_back({{}, ReplicaId{first_id++}, Incarnation{1}});
+  return table;
 }
 
 TEST(Quorum, EveryElectionMeetsEveryCommitInAReplicaThatLostNothing) {
   for (uint8_t f = 0; f <= 4; ++f) {
     for (uint8_t m = 0; m <= 4; ++m) {
-      const Quorum quorum(sized(f, m));
+      const Quorum quorum(sized(f, m), Durability::kDisk);
       const size_t outside = quorum.replicas() - quorum.commit();
       EXPECT_EQ(outside, f);
       EXPECT_TRUE(quorum.elects(quorum.replicas(), quorum.replicas()));
@@ -38,26 +45,51 @@ TEST(Quorum, EveryElectionMeetsEveryCommitInAReplicaThatLostNothing) {
 }
 
 TEST(Quorum, InMemoryRestartedReplicasNeverElect) {
-  ClusterSettings cluster = sized(1, 1);
-  cluster.durability = Durability::kMemory;
-  EXPECT_TRUE(Quorum(cluster).elects(3, 1));
-  EXPECT_FALSE(Quorum(cluster).elects(3, 2));
+  const Quorum quorum(sized(1, 1), Durability::kMemory);
+  EXPECT_TRUE(quorum.elects(3, 1));
+  EXPECT_FALSE(quorum.elects(3, 2));
+}
+
+TEST(Electorate, JointVotersNeedBothRostersAndNobodyElseCounts) {
+  const Incarnations known(table_of(0, 5), ReplicaId{5});
+  const Electorate joint({sized(1, 1), sized(1, 1, 2)}, known, Durability::kDisk);
+  EXPECT_TRUE(joint.commits(0b01101));
+  EXPECT_FALSE(joint.commits(0b100111));
+  EXPECT_FALSE(joint.commits(0b111100));
+  EXPECT_TRUE(joint.elects(0b11011, 0));
+  EXPECT_FALSE(joint.elects(0b11011, 0b10000));
+  EXPECT_TRUE(joint.elects(0b11111, 0b11111));
+}
+
+TEST(Incarnations, OneThatLeftNeverReturnsAndKeepsItsPlaceUntilThatIsReclaimed) {
+  Incarnations known(table_of(0, 2), ReplicaId{2});
+  ASSERT_TRUE(known.enrol(table_of(1, 3), ReplicaId{3}));
+  known.learn(table_of(0, 4));
+  EXPECT_EQ(known.table(), table_of(1, 4));
+  EXPECT_TRUE(known.agrees_with(table_of(0, 2)));
+  EXPECT_FALSE(known.agrees_with(table_of(1, 5)));
+  EXPECT_EQ(known.present(), 0b11110);
+
+  ASSERT_TRUE(known.enrol(table_of(5, 13), ReplicaId{13}));
+  EXPECT_FALSE(known.enrol(table_of(14, 16), ReplicaId{16}));
+  EXPECT_EQ(known.table(), table_of(5, 13));
+  known.reclaim();
+  EXPECT_TRUE(known.enrol(table_of(14, 16), ReplicaId{16}));
+  EXPECT_EQ(known.present(), 0b111);
 }
 
 TEST(EarlyAck, EachEntryHasExactlyTheSetNumberOfEarlyAcknowledgers) {
-  Table table;
-  for (uint32_t id = 0; id < 5; ++id) table.push_back({{}, ReplicaId{id}, Incarnation{1}});
-  const Incarnations members(table);
+  const View view{{{}, 3, ReplicaId{4}}, {}, {sized(2, 2)}};
   for (const auto schedule :
        {SyncSchedule::kConstant, SyncSchedule::kRandom, SyncSchedule::kRoundRobin}) {
-    ClusterSettings cluster = sized(2, 2);
+    ClusterSettings cluster;
     cluster.early_ackers = 2;
     cluster.sync_schedule = schedule;
-    std::set<MemberIndex> ever;
+    std::set<ReplicaId> ever;
     for (Slot slot{1}; slot < Slot{20'000}; slot = slot + 97) {
       int early = 0;
-      for (MemberIndex member = 0; member < 5; ++member) {
-        if (!acks_early(cluster, members, {{}, 3, ReplicaId{4}}, slot, member)) continue;
+      for (const ReplicaId member : view.voters.now.ids) {
+        if (!acks_early(cluster, view, slot, member)) continue;
         ++early;
         ever.insert(member);
       }

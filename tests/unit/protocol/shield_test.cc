@@ -5,6 +5,8 @@
 #include <random>
 #include <set>
 
+#include "tests/unit/protocol/configs.h"
+
 namespace stampede {
 namespace {
 
@@ -34,7 +36,9 @@ Table table(uint32_t first, uint32_t second) {
 
 struct Node {
   Node(MemberIndex index, const Table& members)
-      : known(members), shield(config, members[index], known, network, counters) {
+      : config(test_config(members)),
+        known(members, members.back().id),
+        shield(config, members[index], known, network, counters) {
     shield.expect_epoch(Epoch{1});
   }
   void receive(const Bytes& packet) { shield.receive(Untrusted(packet), 1, delivered); }
@@ -52,19 +56,19 @@ struct Node {
   Delivered delivered;
 };
 
-Bytes ordered_request(const Secrets& secrets) {
+Bytes ordered_request(const TrafficKeys& keys) {
   Capture network;
   Link link{network, GroupId{}, kDefaultPacketBytes};
   const SessionId session{7};
-  Outbox outbox(link, request_key(client_key(secrets, ClientId{1}), session), PacketKind::kOrdered,
-                1, session, group_peer());
+  Outbox outbox(link, keys.generation, request_key(client_key(keys, ClientId{1}), session),
+                PacketKind::kOrdered, 1, session, group_peer());
   outbox.add_fields(Request{ClientMessage::kWrite});
   outbox.flush();
   return network.packets.back();
 }
 
-Bytes stamped(Bytes packet, const Secrets& secrets, uint32_t sequence) {
-  stampede_stamp(packet.data(), stamp_key(secrets, GroupId{}, Epoch{1}).data(), 1, sequence);
+Bytes stamped(Bytes packet, const TrafficKeys& keys, uint32_t sequence) {
+  stampede_stamp(packet.data(), stamp_key(keys, GroupId{}, Epoch{1}).data(), 1, sequence);
   return packet;
 }
 
@@ -122,22 +126,22 @@ TEST(Shield, APacketIsGoodForOneIncarnationOfEachEnd) {
 
 TEST(Shield, OnlyAGenuineStampTakesASlot) {
   Node node(0, table(1, 1));
-  const Secrets& secrets = node.config.secrets;
-  const Bytes request = ordered_request(secrets);
+  const TrafficKeys& keys = node.config.directive.keys.back();
+  const Bytes request = ordered_request(keys);
 
   node.receive(request);
   EXPECT_EQ(node.counters[Counter::rejected_unstamped], 1U);
-  Bytes renumbered = stamped(request, secrets, 1);
+  Bytes renumbered = stamped(request, keys, 1);
   renumbered[STAMPEDE_SEQUENCE_OFFSET + 3] = 2;
   node.receive(renumbered);
   EXPECT_EQ(node.counters[Counter::rejected_bad_stamp], 1U);
   EXPECT_EQ(node.delivered.requests + node.delivered.junk, 0);
 
-  Bytes damaged = stamped(request, secrets, 1);
+  Bytes damaged = stamped(request, keys, 1);
   damaged.back() ^= 1;
   node.receive(damaged);
-  node.receive(stamped(request, secrets, 1));
-  node.receive(stamped(request, secrets, 2));
+  node.receive(stamped(request, keys, 1));
+  node.receive(stamped(request, keys, 2));
   EXPECT_EQ(node.delivered.junk, 1);
   EXPECT_EQ(node.delivered.requests, 1);
   EXPECT_EQ(node.delivered.replays, 1);
@@ -157,14 +161,70 @@ TEST(Shield, AClientThatLeftTheCacheGetsNoNonceTwice) {
   }
 }
 
+TEST(Shield, ARetiredKeyAndARevokedClientAreRefused) {
+  Node node(0, table(1, 1));
+  Node peer(1, table(1, 1));
+  Directive& directive = node.config.directive;
+  const TrafficKeys old_keys = directive.keys.back();
+  const TrafficKeys new_keys = test_vault().add_generation(Epoch{2}, 1);
+  const auto direct_request = [](const TrafficKeys& keys, uint8_t session) {
+    Capture network;
+    Link link{network, GroupId{}, kDefaultPacketBytes};
+    Outbox outbox(link, keys.generation, request_key(client_key(keys, kTestClient), {session}),
+                  PacketKind::kDirect, raw(kTestClient), {session}, {});
+    outbox.add_fields(Request{ClientMessage::kWrite});
+    outbox.flush();
+    return network.packets.back();
+  };
+
+  directive.keys.push_back(new_keys);
+  node.receive(direct_request(old_keys, 1));
+  node.receive(direct_request(new_keys, 1));
+  node.receive(peer.packet_to(0));
+  EXPECT_EQ(node.delivered.requests + node.delivered.peer_packets, 3);
+
+  directive.keys = {new_keys};
+  directive.sending = new_keys.generation;
+  node.receive(direct_request(old_keys, 2));
+  node.receive(peer.packet_to(0));
+  node.receive(stamped(ordered_request(new_keys), old_keys, 1));
+  EXPECT_EQ(node.counters[Counter::rejected_unknown_key], 2U);
+  EXPECT_EQ(node.counters[Counter::rejected_bad_stamp], 1U);
+
+  directive.clients.clear();
+  node.receive(direct_request(new_keys, 3));
+  node.shield.clients().to({{{}, kTestClient, {1}}}).add(ViewInfo{});
+  node.shield.flush();
+  EXPECT_EQ(node.counters[Counter::rejected_unknown_client], 1U);
+  EXPECT_EQ(node.delivered.requests + node.delivered.peer_packets, 3);
+  EXPECT_TRUE(node.network.packets.empty());
+}
+
+TEST(Directive, OnlyTheIncarnationThatItIsForOpensIt) {
+  const ReplicaConfig config = test_config(table(1, 1));
+  const Bytes sealed = sim::seal_directive(config.control, config.directive);
+  Directive opened;
+  ASSERT_EQ(open_directive(config.control, sealed, opened), nullptr);
+  EXPECT_EQ(encode(opened), encode(config.directive));
+  EXPECT_NE(open_directive(test_config(table(2, 1)).control, sealed, opened), nullptr);
+  for (size_t i = 0; i < sealed.size(); ++i) {
+    Bytes changed = sealed;
+    changed[i] ^= 1;
+    EXPECT_NE(open_directive(config.control, changed, opened), nullptr);
+    EXPECT_NE(open_directive(config.control, ByteView(sealed).sub(0, i), opened), nullptr);
+  }
+}
+
 TEST(Wire, TheLargestMessagesFitTheSmallestPacket) {
   const size_t room = kMinPacketBytes - kHeaderBytes - 1;
-  const Table members(kMaxReplicas);
+  const Table members(kMaxPlaces);
+  const Roster roster{{}, std::vector<ReplicaId>(7)};
   const Ranges ranges(kMaxRanges);
   EXPECT_EQ(encode(Header{}).size(), kHeaderBytes);
   EXPECT_EQ(encode(Record{}).size(), kRecordHeadBytes);
   EXPECT_EQ(encode(Entry{{}, {}, Bytes(max_record_bytes(kMinPacketBytes))}).size(), room);
-  EXPECT_LE(encode(StartView{{{}, members, 0, 0, std::vector<ReplicaId>(kMaxReplicas)}}).size(),
+  EXPECT_LE(encode(StartView{{{}, members, {roster, roster}, std::vector<ReplicaId>(kMaxReplicas)}})
+                .size(),
             room);
   EXPECT_LE(encode(SnapshotPull{{}, 0, 0, ranges}).size(), room);
   EXPECT_LE(encode(Fetch{0, {}, {}, {}, false, ranges}).size(), room);

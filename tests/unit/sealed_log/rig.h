@@ -36,7 +36,8 @@ struct Rig {
   void start() {
     disk.kill_process();
     contents = {};
-    log = std::make_unique<SealedLog>(key, Incarnation{1}, disk, random, contents, tuning);
+    log = std::make_unique<SealedLog>(std::vector<DiskKey>{{generation, key}}, Incarnation{1}, disk,
+                                      random, contents, tuning);
   }
 
   // Runs until the next event. False if there is none, for a log that is wholly idle.
@@ -91,6 +92,7 @@ struct Rig {
   Key key = kKey;
   LogTuning tuning = kSmallTuning;
   Contents contents;
+  KeyGeneration generation{};
   std::unique_ptr<SealedLog> log;
   Micros now = 0;
 };

@@ -77,7 +77,7 @@ TEST_F(SealedLogTest, TwoClonesNeverShareAKeyAndWriteNothingInTheClear) {
     EXPECT_EQ(disk.files().begin()->second, common.files().begin()->second);
     for (const auto& [id, bytes] : disk.files()) {
       FileHeader header;
-      ASSERT_EQ(open_header(key, bytes, header), HeaderStatus::kValid);
+      ASSERT_EQ(open_header({{{}, key}}, bytes, header), HeaderStatus::kValid);
       salts.insert(header.envelope.salt);
       EXPECT_EQ(ByteView(bytes).text().find("secret"), std::string::npos);
     }
@@ -163,11 +163,13 @@ TEST_F(SealedLogTest, AnotherReplicasFilesStayUntilThisOneIsRefilled) {
 
 TEST_F(SealedLogTest, ANewerFormatIsRefusedAndLeftAlone) {
   commit("old");
-  FileHeader header = new_file_header(FileKind::kSegment, FileId{9}, Incarnation{2}, random);
+  FileHeader header =
+      new_file_header(FileKind::kSegment, FileId{9}, Incarnation{2}, {{}, key}, random);
   header.envelope.version = kFormatVersion + 1;
+  header.key = file_key(key, header.envelope);
   Files files = disk.files();
   files[header.id].resize(kHeaderBytes);
-  FileCipher(key, header.envelope).seal_header(header, files[header.id].data());
+  FileCipher(header).seal_header(header, files[header.id].data());
   disk.set_files(files);
 
   restart();

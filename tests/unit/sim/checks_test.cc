@@ -150,8 +150,8 @@ TEST(Wiretap, CatchesARepeatedNonce) {
   for (const uint8_t message : {1, 1, 2}) {
     EXPECT_EQ(verdict(world.scheduler), "");
     Link link{client, config.group, config.packet_bytes};
-    Outbox outbox(link, request_key(config.key, config.session), PacketKind::kOrdered,
-                  raw(config.client), config.session, group_peer());
+    Outbox outbox(link, {}, request_key(knock_key(config.key), config.session),
+                  PacketKind::kOrdered, raw(config.client), config.session, group_peer());
     outbox.add_fields(message);
     outbox.flush();
   }

@@ -142,7 +142,7 @@ void roll_back_all(Stage& stage, bool witnessed) {
   for (const Host& host : stage.hosts) old_disks.push_back(host->disk);
   ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey)));
   stage.await_convergence();
-  if (witnessed) stage.control_plane.record_witness(stage.leader()->status());
+  if (witnessed) stage.control_plane.record(stage.leader()->status());
   for (Host& host : stage.hosts) host.kill();
   for (Host& host : stage.hosts) host.restart_on(old_disks.at(raw(host->id())));
 }

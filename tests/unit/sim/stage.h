@@ -16,7 +16,7 @@ constexpr unsigned kKey = 1;
 
 inline Plan five_replicas() {
   Plan plan;
-  plan.cluster.max_crashed = plan.cluster.max_rolled_back = 2;
+  plan.max_crashed = plan.max_rolled_back = 2;
   return plan;
 }
 
