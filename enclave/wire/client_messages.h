@@ -121,6 +121,7 @@ enum class ReplyStatus : uint8_t {
   kRefused,     // Not run, and no copy of it ever will be.
   kUndecided,   // It may have run: the table of answered requests no longer knows.
   kRolledBack,  // The log lacks the request's `seen`.
+  kDenied,      // Not run: this client may not use the service.
 };
 
 struct ReplyHead {

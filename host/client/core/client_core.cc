@@ -17,6 +17,7 @@ constexpr Micros kListenRefreshUs = 100'000;
 
 Outcome outcome_of(ReplyStatus status) {
   if (status == ReplyStatus::kRefused) return Outcome::kOverloaded;
+  if (status == ReplyStatus::kDenied) return Outcome::kDenied;
   return status == ReplyStatus::kRolledBack ? Outcome::kRolledBack : Outcome::kUndecided;
 }
 

@@ -20,6 +20,7 @@ enum class Outcome : uint8_t {
   kTooLarge,     // Over kMaxOperationBytes.
   kOverloaded,   // The queue of waiting operations is full.
   kUnavailable,  // Timed out: a read, or a write that never left.
+  kDenied,       // This client may not use the service.
   // These may or may not have taken effect.
   kUndecided,   // A write timed out, or the cluster no longer remembers its result.
   kRolledBack,  // The cluster lacks a write that this client saw committed.
