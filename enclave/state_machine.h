@@ -19,6 +19,18 @@ class SnapshotReader {
   virtual bool next(size_t size_hint, Bytes& chunk) = 0;
 };
 
+struct Grant;  // In enclave/grant.h.
+
+// Runs operations for a limited client. Each is like its namesake in StateMachine, but must neither
+// tell nor change anything that `grant` does not cover: the result is then the machine's own error.
+class LimitedAccess {
+ public:
+  virtual ~LimitedAccess() = default;
+
+  virtual void query_within(const Grant& grant, ByteView operation, Bytes& result) = 0;
+  virtual void apply_within(const Grant& grant, ByteView operation, Bytes& result) = 0;
+};
+
 // A deterministic service: equal sequences of apply() give equal results on every replica, whatever
 // else was called in between, and also across undo and across a snapshot and its restore.
 // Operations come from clients and may be any bytes. Every call does bounded work.
@@ -35,6 +47,9 @@ class StateMachine {
 
   // Runs any operation and appends its result.
   virtual void apply(ByteView operation, Bytes& result) = 0;
+
+  // The two above serve only clients with full access. If this is null, all others are refused.
+  virtual LimitedAccess* limited_access() { return nullptr; }
 
   // These operations come next. A hint: it lets their cache misses overlap, and changes nothing.
   virtual void expect(const std::vector<ByteView>& /*operations*/) {}

@@ -29,18 +29,48 @@ void Service::add_expected(ByteView record) {
   if (record.size() <= kRecordHeadBytes) return;
   const auto type = static_cast<ClientMessage>(record[kCallerBytes]);
   if (type != ClientMessage::kRead && type != ClientMessage::kWrite) return;
+  // A hint for a limited client could show its host which keys exist outside the grant.
+  const ClientId client{load_be<uint32_t>(record.data())};
+  if (client == kControlPlane || is_limited(client)) return;
   Reader read(record.sub(kRecordHeadBytes));
   for (ByteView operation; read.remaining() > 0 && read(operation);) expected_.push_back(operation);
 }
 
-Answer Service::query(ByteView operations, size_t budget_bytes) {
-  return run_each(operations, budget_bytes, Counter::operations_queried,
-                  [this](ByteView operation) { machine_->query(operation, results_); });
+const Grant* Service::usable_grant(ClientId client) const {
+  return machine_->limited_access() != nullptr ? governance_.grant_of(client) : nullptr;
 }
 
-Answer Service::apply(ByteView operations) {
-  return run_each(operations, kReplyBudgetBytes, Counter::operations_applied,
-                  [this](ByteView operation) { machine_->apply(operation, results_); });
+Answer Service::query(const Record& record, size_t budget_bytes) {
+  const ClientId client = record.caller.client;
+  const auto each = [&](auto run) {
+    return run_each(record.request.body.bytes, budget_bytes, Counter::operations_queried, run);
+  };
+  if (client == kControlPlane) {
+    return each([this](ByteView operation) { governance_.query(operation, results_); });
+  }
+  if (!is_limited(client)) {
+    return each([this](ByteView operation) { machine_->query(operation, results_); });
+  }
+  const Grant* grant = usable_grant(client);
+  if (grant == nullptr) return {ReplyStatus::kDenied};
+  LimitedAccess& access = *machine_->limited_access();
+  return each([&](ByteView operation) { access.query_within(*grant, operation, results_); });
+}
+
+Answer Service::apply(ClientId client, ByteView operations) {
+  const auto each = [&](auto run) {
+    return run_each(operations, kReplyBudgetBytes, Counter::operations_applied, run);
+  };
+  if (client == kControlPlane) {
+    return each([this](ByteView operation) { governance_.apply(operation, results_); });
+  }
+  if (!is_limited(client)) {
+    return each([this](ByteView operation) { machine_->apply(operation, results_); });
+  }
+  const Grant* grant = usable_grant(client);
+  if (grant == nullptr) return {ReplyStatus::kDenied};
+  LimitedAccess& access = *machine_->limited_access();
+  return each([&](ByteView operation) { access.apply_within(*grant, operation, results_); });
 }
 
 Answer Service::run(const Record& record) {
@@ -53,9 +83,9 @@ Answer Service::run(const Record& record) {
   UploadRun upload;
   Bytes operation;
   if (record.request.type == ClientMessage::kWrite) {
-    answer = apply(body);
+    answer = apply(record.caller.client, body);
   } else if (decode(body, upload) && sessions_.take_upload(record.caller, upload, operation)) {
-    answer = apply(encode(operation));
+    answer = apply(record.caller.client, encode(operation));
     counters_.add(Counter::uploads_completed);
   }
   sessions_.keep(record, {answer});
@@ -66,7 +96,7 @@ Answer Service::execute(ByteView bytes) {
   ++executed_;
   Record record;
   if (!Log::writes(bytes) || !decode(bytes, record)) return {};
-  open_.push_back({executed_, machine_->version(), sessions_.version()});
+  open_.push_back({executed_, machine_->version(), sessions_.version(), governance_.version()});
   if (record.request.type == ClientMessage::kTimeouts) {
     return run_each(record.request.body.bytes, SIZE_MAX, Counter::operations_applied,
                     [this](ByteView timeout) { machine_->apply_timeout(timeout); });
@@ -86,6 +116,7 @@ void Service::commit_to(Slot slot) {
   while (!open_.empty() && open_.front().slot <= slot) open_.pop_front();
   machine_->commit_to(open_.empty() ? machine_->version() : open_.front().machine);
   sessions_.commit_to(open_.empty() ? sessions_.version() : open_.front().sessions);
+  governance_.commit_to(open_.empty() ? governance_.version() : open_.front().governance);
 }
 
 void Service::undo_to(Slot slot) {
@@ -97,6 +128,7 @@ void Service::undo_to(Slot slot) {
   if (oldest && machine_->fault() == nullptr) {
     machine_->undo_to(oldest->machine);
     sessions_.undo_to(oldest->sessions);
+    governance_.undo_to(oldest->governance);
   }
   executed_ = std::min(executed_, slot);
 }

@@ -1,7 +1,9 @@
-// The replicated state, as of some slot: the state machine and the table of answered requests.
+// The replicated state, as of some slot: the state machine, the table of answered requests and the
+// governing state. It decides which of them a client's operations reach.
 #pragma once
 
 #include "enclave/counters.h"
+#include "enclave/protocols/governance.h"
 #include "enclave/protocols/session_table.h"
 #include "enclave/state_machine.h"
 
@@ -38,7 +40,7 @@ class Service {
   // Executes the entry after executed(). A record that does not write changes nothing.
   Answer execute(ByteView record);
   // Answers a request that does not write, stopping once the reply has `budget_bytes`.
-  Answer query(ByteView operations, size_t budget_bytes);
+  Answer query(const Record& record, size_t budget_bytes);
 
   // Entries up to `slot` are final.
   void commit_to(Slot slot);
@@ -47,6 +49,7 @@ class Service {
 
   StateMachine& machine() { return *machine_; }
   SessionTable& sessions() { return sessions_; }
+  Governance& governance() { return governance_; }
   // For a new service that was filled from a snapshot.
   void restored_at(Slot slot) { executed_ = slot; }
 
@@ -56,6 +59,7 @@ class Service {
     Slot slot;
     StateMachine::Version machine;
     SessionTable::Version sessions;
+    Governance::Version governance;
   };
 
   static constexpr size_t kLookAhead = 32;
@@ -64,11 +68,13 @@ class Service {
   Answer run(const Record& record);
   template <class Run>
   Answer run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run);
-  Answer apply(ByteView operations);
+  Answer apply(ClientId client, ByteView operations);
+  const Grant* usable_grant(ClientId client) const;
 
   Counters& counters_;
   std::unique_ptr<StateMachine> machine_;
   SessionTable sessions_;
+  Governance governance_;
   Slot executed_{};
   uint64_t result_bytes_ = 0;
   Fifo<Before> open_;

@@ -1,6 +1,11 @@
 #include "enclave/protocols/snapshot.h"
 
 namespace stampede {
+namespace {
+
+constexpr uint64_t kFixedChunks = 2;  // The header and the governing state.
+
+}  // namespace
 
 SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint& point,
                                const WriteMark& last_write, size_t chunk_bytes)
@@ -9,6 +14,7 @@ SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint&
   std::vector<Bytes> sessions = service_->sessions().snapshot();
   header_ = {kSnapshotFormat, point, last_write, static_cast<uint32_t>(sessions.size())};
   leading_chunks_.push_back(encode(header_));
+  leading_chunks_.push_back(service_->governance().snapshot());
   for (Bytes& chunk : sessions) leading_chunks_.push_back(std::move(chunk));
   if (!failed()) reader_ = service_->machine().snapshot();
 }
@@ -30,12 +36,13 @@ bool SnapshotLoader::add(ByteView chunk) {
     service_->restored_at(header_.point.slot);
     return true;
   }
-  if (chunks_ - 1 <= header_.session_chunks) return service_->sessions().restore(chunk);
+  if (chunks_ == kFixedChunks) return service_->governance().restore(chunk);
+  if (chunks_ - kFixedChunks <= header_.session_chunks) return service_->sessions().restore(chunk);
   return service_->machine().restore(chunk) && service_->machine().fault() == nullptr;
 }
 
 bool SnapshotLoader::finish() {
-  return chunks_ > header_.session_chunks && service_->machine().finish_restore() &&
+  return chunks_ >= kFixedChunks + header_.session_chunks && service_->machine().finish_restore() &&
          service_->machine().fault() == nullptr;
 }
 

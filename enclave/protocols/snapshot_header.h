@@ -5,9 +5,10 @@
 
 namespace stampede {
 
-constexpr uint8_t kSnapshotFormat = 1;
+constexpr uint8_t kSnapshotFormat = 2;
 
-// `session_chunks` chunks of the table of answered requests follow it, then the state machine's.
+// One chunk of governing state follows it, then `session_chunks` chunks of the table of answered
+// requests, then the state machine's.
 struct SnapshotHeader {
   uint8_t format = kSnapshotFormat;
   LogPoint point;

@@ -54,7 +54,9 @@ Error check_revision(const Totals& totals, kv::Revision revision) {
 
 }  // namespace
 
-Error Executor::run(const kv::Operation& operation, bool reads_clock, kv::Result& result) {
+Error Executor::run(const Grant* grant, const kv::Operation& operation, bool reads_clock,
+                    kv::Result& result) {
+  grant_ = grant;
   reads_clock_ = reads_clock;
   other_work_ = 0;
   write_revision_ = keyspace_.totals().revision + 1;
@@ -142,7 +144,8 @@ Error Executor::execute(const kv::Range& range, kv::Result& result) {
 }
 
 Error Executor::check_put(const kv::Put& put) const {
-  if (put.lease != 0 && keyspace_.leases().find(put.lease) == nullptr) return Error::kLeaseNotFound;
+  const Error error = put.lease != 0 ? check_attachment(put.lease) : Error::kNone;
+  if (error != Error::kNone) return error;
   const bool needs_key = put.ignore_value || put.ignore_lease;
   return needs_key && newest(put.key) == nullptr ? Error::kKeyNotFound : Error::kNone;
 }
@@ -167,7 +170,10 @@ Error Executor::execute(const kv::DeleteRange& erase, kv::Result& result) {
     if (--atomic_keys_left_ < 0) result.resume_key = entry.key();
     return atomic_keys_left_ >= 0;
   });
-  if (atomic_keys_left_ < 0 && !erase.partial) return Error::kTooMuchWork;
+  // The key to resume from is one that the store holds, so it is only for a reader.
+  if (atomic_keys_left_ < 0 && !(erase.partial && may_read(erase.key, erase.end))) {
+    return Error::kTooMuchWork;
+  }
 
   const ByteView end = result.resume_key.empty() ? erase.end : result.resume_key;
   keyspace_.scan(erase.key, end, [&](Entry& entry) {
@@ -202,9 +208,11 @@ Error Executor::execute(const kv::Compact& compact, kv::Result& /*result*/) {
 Error Executor::execute(const kv::Status& /*status*/, kv::Result& result) {
   const Totals& totals = keyspace_.totals();
   result.compacted = totals.compacted;
+  result.quota_bytes = settings_.quota_bytes;
+  const ByteView zero(std::string_view("\0", 1));
+  if (!may_read(zero, zero)) return Error::kNone;
   result.count = static_cast<int64_t>(totals.keys);
   result.used_bytes = totals.quota_bytes;
-  result.quota_bytes = settings_.quota_bytes;
   return Error::kNone;
 }
 

@@ -1,6 +1,7 @@
 // Runs one operation against the keyspace, within the limits on its work.
 #pragma once
 
+#include "enclave/grant.h"
 #include "enclave/store/keyspace.h"
 
 namespace stampede::store {
@@ -10,10 +11,12 @@ class Executor {
   Executor(const StoreSettings& settings, Keyspace& keyspace)
       : settings_(settings), keyspace_(keyspace) {}
 
-  // `operation` has passed check(). After an error the caller rolls the keyspace back. `result`
-  // borrows from the keyspace and from the executor, until either is used again.
+  // `operation` has passed check(), and permits() if there is a `grant`. After an error the caller
+  // rolls the keyspace back. `result` borrows from the keyspace and from the executor, until either
+  // is used again.
   // Only with `reads_clock` may the result differ between replicas.
-  kv::Error run(const kv::Operation& operation, bool reads_clock, kv::Result& result);
+  kv::Error run(const Grant* grant, const kv::Operation& operation, bool reads_clock,
+                kv::Result& result);
 
   // Of the last run, in keys visited.
   uint64_t work() const;
@@ -37,7 +40,13 @@ class Executor {
   kv::Error execute(const kv::LeaseRenew& renew, kv::Result& result);
   kv::Error execute(const kv::LeaseTimeToLive& query, kv::Result& result);
   kv::Error execute(const kv::LeaseList& list, kv::Result& result);
+  // Null if there is none, or if a limited client asks for one that is not its own.
+  const Lease* visible_lease(kv::LeaseId id) const;
+  kv::Error check_attachment(kv::LeaseId id) const;
 
+  bool may_read(ByteView key, ByteView end = {}) const {
+    return grant_ == nullptr || grant_->readable.covers(key, end);
+  }
   kv::Error check_put(const kv::Put& put) const;
   bool page_is_full() const { return page_bytes_left_ <= 0 || page_keys_left_ <= 0; }
   template <class Item>
@@ -54,6 +63,7 @@ class Executor {
   Keyspace& keyspace_;
 
   // For the operation that is running.
+  const Grant* grant_ = nullptr;  // Null for a client with full access.
   bool reads_clock_ = false;
   uint64_t other_work_ = 0;  // What the budgets below do not show.
   kv::Revision write_revision_ = 0;

@@ -34,7 +34,7 @@ kv::Error Executor::execute(const kv::Events& events, kv::Result& result) {
     if (change.revision != revision) first = number;
     revision = change.revision;
     if (page_is_full()) break;
-    if (!is_wanted(events, change)) continue;
+    if (!is_wanted(events, change) || !may_read(change.entry->key())) continue;
     kv::Event event{{}, {}, number - first};
     if (events.previous && change.replaced.exists()) {
       event.previous = keyspace_.open(*change.entry, change.replaced);

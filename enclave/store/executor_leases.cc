@@ -11,6 +11,19 @@ constexpr uint64_t kFirstPickedId = uint64_t{1} << 62;
 
 }  // namespace
 
+const Lease* Executor::visible_lease(kv::LeaseId id) const {
+  const Lease* lease = keyspace_.leases().find(id);
+  return lease != nullptr && (grant_ == nullptr || lease->owner == grant_->client) ? lease
+                                                                                   : nullptr;
+}
+
+// So all the keys on a limited client's lease are ones that it may delete.
+Error Executor::check_attachment(kv::LeaseId id) const {
+  const Lease* lease = visible_lease(id);
+  if (lease == nullptr) return Error::kLeaseNotFound;
+  return grant_ == nullptr && is_limited(lease->owner) ? Error::kLeaseReserved : Error::kNone;
+}
+
 Error Executor::execute(const kv::LeaseGrant& grant, kv::Result& result) {
   const Leases::Table& table = keyspace_.leases().table();
   auto id = static_cast<uint64_t>(grant.id);
@@ -23,12 +36,12 @@ Error Executor::execute(const kv::LeaseGrant& grant, kv::Result& result) {
   if (table.count(id) != 0) return Error::kLeaseExists;
   result.lease = static_cast<kv::LeaseId>(id);
   result.ttl = std::max(grant.ttl, kv::kMinLeaseSeconds);
-  keyspace_.start_lease(result.lease, result.ttl);
+  keyspace_.start_lease(result.lease, result.ttl, grant_ != nullptr ? grant_->client : kNoOwner);
   return Error::kNone;
 }
 
 Error Executor::execute(const kv::LeaseRevoke& revoke, kv::Result& result) {
-  if (keyspace_.leases().find(revoke.id) == nullptr) return Error::kLeaseNotFound;
+  if (visible_lease(revoke.id) == nullptr) return Error::kLeaseNotFound;
   const size_t keys = keyspace_.keys_of(revoke.id).size();
   keyspace_.revoke_lease(revoke.id, write_revision_);
   result.count = static_cast<int64_t>(keys);
@@ -37,27 +50,33 @@ Error Executor::execute(const kv::LeaseRevoke& revoke, kv::Result& result) {
 }
 
 Error Executor::execute(const kv::LeaseRenew& renew, kv::Result& result) {
-  const Lease* lease = keyspace_.leases().find(renew.id);
+  const Lease* lease = visible_lease(renew.id);
   if (lease == nullptr) return Error::kLeaseNotFound;
   result.lease = renew.id;
   result.ttl = lease->ttl;
-  keyspace_.start_lease(renew.id, result.ttl);
+  keyspace_.start_lease(renew.id, result.ttl, lease->owner);
   return Error::kNone;
 }
 
 Error Executor::execute(const kv::LeaseTimeToLive& query, kv::Result& result) {
-  const Lease* lease = keyspace_.leases().find(query.id);
+  const Lease* lease = visible_lease(query.id);
   if (lease == nullptr) return Error::kLeaseNotFound;
   const EntrySet& keys = keyspace_.keys_of(query.id);
   result.lease = query.id;
   result.ttl = lease->ttl;
   result.remaining_ttl = reads_clock_ ? keyspace_.leases().seconds_left(*lease) : lease->ttl;
+  const auto readable = [this](const Entry* entry) { return may_read(entry->key()); };
   result.count = static_cast<int64_t>(keys.size());
+  if (grant_ != nullptr) {
+    result.count = std::count_if(keys.begin(), keys.end(), readable);
+    other_work_ += keys.size();
+  }
   if (!query.keys) return Error::kNone;
 
-  auto next = keys.lower_bound(query.from);
-  for (; next != keys.end() && !page_is_full(); ++next, --page_keys_left_) {
+  auto next = std::find_if(keys.lower_bound(query.from), keys.end(), readable);
+  for (; next != keys.end() && !page_is_full(); --page_keys_left_) {
     add_item(kv::KeyValue{(*next)->key()});
+    next = std::find_if(std::next(next), keys.end(), readable);
   }
   if (next != keys.end()) result.resume_key = (*next)->key();
   result.items = items_;
@@ -65,15 +84,19 @@ Error Executor::execute(const kv::LeaseTimeToLive& query, kv::Result& result) {
 }
 
 Error Executor::execute(const kv::LeaseList& list, kv::Result& result) {
-  const Leases::Table& table = keyspace_.leases().table();
-  auto next = table.lower_bound(static_cast<uint64_t>(list.from));
-  for (; next != table.end() && !page_is_full(); ++next, --page_keys_left_) {
+  const auto take = [&](kv::LeaseId id) {
+    result.more = page_is_full();
+    if (result.more) {
+      result.lease = id;
+      return false;
+    }
     kv::KeyValue item;
-    item.lease = static_cast<kv::LeaseId>(next->first);
+    item.lease = id;
     add_item(item);
-  }
-  result.more = next != table.end();
-  if (result.more) result.lease = static_cast<kv::LeaseId>(next->first);
+    --page_keys_left_;
+    return true;
+  };
+  keyspace_.leases().list(grant_ != nullptr ? grant_->client : kNoOwner, list.from, take);
   result.items = items_;
   return Error::kNone;
 }

@@ -129,9 +129,9 @@ void Keyspace::detach(Entry& entry) {
   if (keys->second.empty()) attached_.erase(keys);
 }
 
-void Keyspace::start_lease(kv::LeaseId id, int64_t ttl) {
+void Keyspace::start_lease(kv::LeaseId id, int64_t ttl, ClientId owner) {
   begin_lease_change(id);
-  leases_.start(id, ttl, totals_.next_lease_change++);
+  leases_.start(id, ttl, totals_.next_lease_change++, owner);
   ++totals_.leases;
   totals_.resident_bytes += kLeaseBytes;
 }
@@ -222,9 +222,11 @@ void Keyspace::start_history(const Totals& of_snapshot) {
   totals_.next_lease_change = of_snapshot.next_lease_change;
 }
 
-bool Keyspace::load_lease(kv::LeaseId id, int64_t ttl, uint64_t renewal) {
-  if (const Lease* lease = leases_.find(id)) return lease->ttl == ttl && lease->renewal == renewal;
-  leases_.start(id, ttl, renewal);
+bool Keyspace::load_lease(kv::LeaseId id, int64_t ttl, uint64_t renewal, ClientId owner) {
+  if (const Lease* lease = leases_.find(id)) {
+    return lease->ttl == ttl && lease->renewal == renewal && lease->owner == owner;
+  }
+  leases_.start(id, ttl, renewal, owner);
   leases_.keep_undo_for(0);
   ++totals_.leases;
   totals_.resident_bytes += kLeaseBytes;

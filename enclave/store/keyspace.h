@@ -115,7 +115,7 @@ class Keyspace {
   const Record& put(ByteView key, ByteView value, kv::LeaseId lease, kv::Revision revision);
   void erase(Entry& entry, kv::Revision revision);
   // Grants the lease, or renews it.
-  void start_lease(kv::LeaseId id, int64_t ttl);
+  void start_lease(kv::LeaseId id, int64_t ttl, ClientId owner);
   // Deletes its keys too, in key order.
   void revoke_lease(kv::LeaseId id, kv::Revision revision);
   void compact(kv::Revision revision);
@@ -133,7 +133,7 @@ class Keyspace {
   // False if the key is there already.
   bool load(const kv::KeyValue& item);
   // False if the lease is there already with other terms.
-  bool load_lease(kv::LeaseId id, int64_t ttl, uint64_t renewal);
+  bool load_lease(kv::LeaseId id, int64_t ttl, uint64_t renewal, ClientId owner);
 
  private:
   Entry& seal_and_find(ByteView key, ByteView value, SealedValue& sealed);

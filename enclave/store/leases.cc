@@ -17,9 +17,23 @@ const Lease* Leases::find(const Expiry& expiry) const {
   return lease != nullptr && lease->renewal == expiry.renewal ? lease : nullptr;
 }
 
-void Leases::start(kv::LeaseId id, int64_t ttl, uint64_t renewal) {
+void Leases::list(ClientId owner, kv::LeaseId from,
+                  const std::function<bool(kv::LeaseId)>& visit) const {
+  const auto first = static_cast<uint64_t>(from);
+  if (owner == kNoOwner) {
+    auto next = table_.lower_bound(first);
+    while (next != table_.end() && visit(static_cast<kv::LeaseId>(next->first))) ++next;
+    return;
+  }
+  auto next = owned_.lower_bound({owner, first});
+  while (next != owned_.end() && next->first == owner &&
+         visit(static_cast<kv::LeaseId>(next->second)))
+    ++next;
+}
+
+void Leases::start(kv::LeaseId id, int64_t ttl, uint64_t renewal, ClientId owner) {
   const Micros deadline = elapsed_ + static_cast<Micros>(ttl) * kSecond;
-  undo_.push_back({id, replace(id, Lease{ttl, renewal, deadline})});
+  undo_.push_back({id, replace(id, Lease{ttl, renewal, owner, deadline})});
 }
 
 void Leases::remove(kv::LeaseId id) { undo_.push_back({id, replace(id, std::nullopt)}); }
@@ -63,11 +77,13 @@ std::optional<Lease> Leases::replace(kv::LeaseId id, const std::optional<Lease>&
   if (const auto found = table_.find(static_cast<uint64_t>(id)); found != table_.end()) {
     before = found->second;
     deadlines_.erase({before->deadline, id});
+    if (before->owner != kNoOwner) owned_.erase({before->owner, found->first});
     table_.erase(found);
   }
   if (lease) {
     table_.emplace(static_cast<uint64_t>(id), *lease);
     deadlines_.emplace(lease->deadline, id);
+    if (lease->owner != kNoOwner) owned_.emplace(lease->owner, static_cast<uint64_t>(id));
   }
   return before;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -11,10 +12,13 @@
 
 namespace stampede::store {
 
+constexpr ClientId kNoOwner{};
+
 struct Lease {
-  int64_t ttl = 0;       // In seconds.
-  uint64_t renewal = 0;  // The number of the lease change that last started its time.
-  Micros deadline = 0;   // Since the first set_time().
+  int64_t ttl = 0;            // In seconds.
+  uint64_t renewal = 0;       // The number of the lease change that last started its time.
+  ClientId owner = kNoOwner;  // The limited client that was granted it, if one was.
+  Micros deadline = 0;        // Since the first set_time().
 };
 
 // Names one renewal, so it means nothing once the lease has been renewed or revoked.
@@ -33,9 +37,11 @@ class Leases {
   const Lease* find(kv::LeaseId id) const;
   // Null unless `expiry` names the lease's latest renewal.
   const Lease* find(const Expiry& expiry) const;
+  // Visits the ids from `from` on, until `visit` returns false. With an owner, only its own.
+  void list(ClientId owner, kv::LeaseId from, const std::function<bool(kv::LeaseId)>& visit) const;
 
   // Each of these is one change that roll_back() can take back.
-  void start(kv::LeaseId id, int64_t ttl, uint64_t renewal);
+  void start(kv::LeaseId id, int64_t ttl, uint64_t renewal, ClientId owner);
   void remove(kv::LeaseId id);
   // An undone renewal leaves the later deadline, so undo never makes a lease expire sooner.
   void roll_back(size_t changes);
@@ -59,6 +65,7 @@ class Leases {
 
   Table table_;
   std::set<std::pair<Micros, kv::LeaseId>> deadlines_;
+  std::set<std::pair<ClientId, uint64_t>> owned_;  // Of the leases that have an owner.
   std::deque<Undo> undo_;
   std::optional<Micros> origin_;
   Micros elapsed_ = 0;

@@ -1,5 +1,6 @@
 #include "enclave/store/snapshot.h"
 
+#include "enclave/wire/governance.h"
 #include "enclave/wire/limits.h"
 
 namespace stampede::store {
@@ -18,7 +19,7 @@ Bytes header_of(const Totals& totals) {
 
 // A lease is an item with no key.
 kv::KeyValue item_of(kv::LeaseId id, const Lease& lease) {
-  return {{}, 0, static_cast<int64_t>(lease.renewal), lease.ttl, {}, id};
+  return {{}, raw(lease.owner), static_cast<int64_t>(lease.renewal), lease.ttl, {}, id};
 }
 
 }  // namespace
@@ -151,9 +152,11 @@ bool Restorer::start(Reader& reader) {
 
 bool Restorer::load_lease(const kv::KeyValue& item) {
   const auto renewal = static_cast<uint64_t>(item.mod_revision);
-  return item.version >= kv::kMinLeaseSeconds && item.version <= kv::kMaxLeaseSeconds &&
+  const auto owner = static_cast<ClientId>(item.create_revision);
+  return raw(owner) == item.create_revision && (owner == kNoOwner || is_limited(owner)) &&
+         item.version >= kv::kMinLeaseSeconds && item.version <= kv::kMaxLeaseSeconds &&
          renewal < expected_->next_lease_change &&
-         keyspace_.load_lease(item.lease, item.version, renewal);
+         keyspace_.load_lease(item.lease, item.version, renewal, owner);
 }
 
 bool Restorer::load(const kv::KeyValue& item) {

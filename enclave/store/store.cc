@@ -3,6 +3,7 @@
 #include "enclave/crypto/sha256.h"
 #include "enclave/store/check.h"
 #include "enclave/store/executor.h"
+#include "enclave/store/permit.h"
 #include "enclave/store/snapshot.h"
 #include "enclave/wire/limits.h"
 
@@ -26,21 +27,14 @@ class KeyValueStore final : public Store {
   KeyValueStore(const StoreSettings& settings, HostMemory& host, Random& random)
       : settings_(settings), keyspace_(host, random) {}
 
-  void query(ByteView operation, Bytes& result) override { run(operation, false, result); }
+  void query(ByteView operation, Bytes& result) override { run(nullptr, operation, false, result); }
+  void apply(ByteView operation, Bytes& result) override { write(nullptr, operation, result); }
 
-  void apply(ByteView operation, Bytes& result) override {
-    const Totals before = keyspace_.totals();
-    run(operation, true, result);
-    const Totals& now = keyspace_.totals();
-    if (now.revision == before.revision && now.compacted == before.compacted &&
-        now.next_lease_change == before.next_lease_change) {
-      return;
-    }
-    undo_.push_back(before);
-    // Collecting faster than writes add keeps memory flat even if maintain() never gets a turn.
-    const uint64_t added = all_bytes(now) - std::min(all_bytes(now), all_bytes(before));
-    keyspace_.trim_history(settings_.history_bytes);
-    collect(std::min(2 * added, kCollectAtMostBytes));
+  void query_within(const Grant& grant, ByteView operation, Bytes& result) override {
+    run(&grant, operation, false, result);
+  }
+  void apply_within(const Grant& grant, ByteView operation, Bytes& result) override {
+    write(&grant, operation, result);
   }
 
   void expect(const std::vector<ByteView>& operations) override {
@@ -120,11 +114,27 @@ class KeyValueStore final : public Store {
   }
 
  private:
-  void run(ByteView encoded, bool may_write, Bytes& out) {
+  // `grant` is null for a client with full access.
+  void write(const Grant* grant, ByteView operation, Bytes& result) {
+    const Totals before = keyspace_.totals();
+    run(grant, operation, true, result);
+    const Totals& now = keyspace_.totals();
+    if (now.revision == before.revision && now.compacted == before.compacted &&
+        now.next_lease_change == before.next_lease_change) {
+      return;
+    }
+    undo_.push_back(before);
+    // Collecting faster than writes add keeps memory flat even if maintain() never gets a turn.
+    const uint64_t added = all_bytes(now) - std::min(all_bytes(now), all_bytes(before));
+    keyspace_.trim_history(settings_.history_bytes);
+    collect(std::min(2 * added, kCollectAtMostBytes));
+  }
+
+  void run(const Grant* grant, ByteView encoded, bool may_write, Bytes& out) {
     if (fault() != nullptr) return;
     const Totals before = keyspace_.totals();
     kv::Result result;
-    const kv::Error error = try_run(encoded, may_write, before, result);
+    const kv::Error error = try_run(grant, encoded, may_write, before, result);
     if (error != kv::Error::kNone) {
       keyspace_.roll_back(before);
       result = {error, before.revision};
@@ -133,7 +143,8 @@ class KeyValueStore final : public Store {
     if (fault() == nullptr) kv::append_result(out, result);
   }
 
-  kv::Error try_run(ByteView encoded, bool may_write, const Totals& before, kv::Result& result) {
+  kv::Error try_run(const Grant* grant, ByteView encoded, bool may_write, const Totals& before,
+                    kv::Result& result) {
     if (encoded.size() > kMaxOperationBytes) return kv::Error::kMalformed;
     work_ += encoded.size() / kParsedBytesPerVisit;
     kv::Operation operation;
@@ -141,7 +152,8 @@ class KeyValueStore final : public Store {
     if (error == kv::Error::kNone) error = check(operation);
     if (error != kv::Error::kNone) return error;
     if (!may_write && !kv::is_read_only(operation)) return kv::Error::kNotReadOnly;
-    error = executor_.run(operation, !may_write, result);
+    if (grant != nullptr && !permits(*grant, operation)) return kv::Error::kPermissionDenied;
+    error = executor_.run(grant, operation, !may_write, result);
     work_ += executor_.work();
     if (error != kv::Error::kNone) return error;
 

@@ -35,8 +35,10 @@ struct StoreUsage {
   STAMPEDE_FIELDS(revision, compacted, keys, quota_bytes, resident_bytes, history_bytes, leases)
 };
 
-class Store : public StateMachine {
+class Store : public StateMachine, public LimitedAccess {
  public:
+  LimitedAccess* limited_access() final { return this; }
+
   virtual StoreUsage usage() const = 0;
 
   // A digest of all that can affect a result, history included. It reads the whole store in one

@@ -140,10 +140,13 @@ struct Events {
   bool previous = false;
   bool no_puts = false;
   bool no_deletes = false;
-  STAMPEDE_FIELDS(key, end, revision, index, previous, no_puts, no_deletes)
+  // Leave out the keys that a limited client may not read, where it would otherwise be refused.
+  bool readable_only = false;
+  STAMPEDE_FIELDS(key, end, revision, index, previous, no_puts, no_deletes, readable_only)
 };
 
-// Gives `compacted`, the `count` of keys, `used_bytes` and `quota_bytes`.
+// Gives `compacted`, the `count` of keys, `used_bytes` and `quota_bytes`. To a client that may not
+// read every key, `count` and `used_bytes` are not told.
 struct Status {
   STAMPEDE_FIELDS()
 };
@@ -182,6 +185,8 @@ enum class Error : uint8_t {
   kLeaseExists,
   kTtlTooLarge,
   kLeaseFull,
+  kPermissionDenied,
+  kLeaseReserved,
 };
 
 inline const char* describe(Error error) {
@@ -228,8 +233,16 @@ inline const char* describe(Error error) {
       return "too large lease TTL";
     case Error::kLeaseFull:
       return "the lease has as many keys as one atomic step can delete";
+    case Error::kPermissionDenied:
+      return "permission denied: this client's grant does not cover the operation";
+    case Error::kLeaseReserved:
+      return "permission denied: a limited client's lease takes only that client's keys";
   }
   return "unknown error";
+}
+
+inline bool is_denial(Error error) {
+  return error == Error::kPermissionDenied || error == Error::kLeaseReserved;
 }
 
 struct KeyValue {

@@ -60,6 +60,7 @@ void run(FuzzedDataProvider input) {
       header.point.slot = Slot{100};
       header.session_chunks = input.ConsumeIntegralInRange(0, 3);
       STAMPEDE_CHECK(recovery.snapshot_chunk(encode(header)));
+      STAMPEDE_CHECK(recovery.snapshot_chunk(encode(governing::State{})));
     }
     for (int chunks = input.ConsumeIntegralInRange(0, 7); chunks > 0; --chunks) {
       if (!recovery.snapshot_chunk(take_bytes(input))) return recovery.discard();

@@ -104,7 +104,7 @@ void NormalCase::answer(const Window::Cell& cell) {
   if (!record.request.writes()) {
     // A read that came from a follower's log has lost its operations. Its client asks again.
     if (record.request.body.bytes.empty()) return;
-    answer = core_.service->query(record.request.body.bytes, budget);
+    answer = core_.service->query(record, budget);
   }
   if (core_.service->machine().fault() == nullptr) replies_.reply(record, std::move(answer));
 }

@@ -1,1 +1,1 @@
-stampede_unit_test(protocol stampede_replica stampede_client_core)
+stampede_unit_test(protocol stampede_replica stampede_store stampede_client_core)
