@@ -4,6 +4,7 @@
 
 #include "host/client/cli/bench.h"
 #include "host/client/cli/failure.h"
+#include "host/client/cli/govern.h"
 #include "host/client/cli/history.h"
 #include "host/client/cli/key_commands.h"
 #include "host/transport/descriptor.h"
@@ -123,6 +124,8 @@ void run(int argc, char** argv) {
   add_key_commands(app, arguments);
   add_bench(app, arguments);
   add_history(app, arguments);
+  app.add_subcommand("govern", "As the control plane, run the JSON operation on standard input")
+      ->callback([&] { run_govern(arguments.options()); });
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
