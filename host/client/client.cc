@@ -138,7 +138,7 @@ class Client::Engine : private CompletionSink {
 };
 
 Client::Client(const ClientOptions& options, Driver driver)
-    : engine_(std::make_unique<Engine>(options, driver)) {}
+    : id_(options.core.client), engine_(std::make_unique<Engine>(options, driver)) {}
 
 Client::~Client() {
   close();
@@ -176,6 +176,9 @@ Error explain(Outcome outcome, Access access, const ClientStatus& status) {
   } else if (outcome == Outcome::kRolledBack) {
     error = {Cause::kRolledBack, Effect::kNone,
              "rollback detected: the cluster lacks a write that this client saw committed"};
+  } else if (outcome == Outcome::kDenied) {
+    error = {Cause::kDenied, Effect::kNone,
+             "permission denied: this client has no grant that the service can enforce"};
   } else if (!status.heard) {
     error = {
         Cause::kNoAnswer, Effect::kNone,

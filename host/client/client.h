@@ -35,6 +35,7 @@ class Client {
   // The destructor does it too. Not from a callback.
   void close();
   bool forked() const;
+  ClientId id() const { return id_; }
 
   // Calls `done` exactly once: before returning, if the client is closed or its queue is full.
   void submit(Access access, Bytes operation, Callback done);
@@ -55,6 +56,7 @@ class Client {
 
  private:
   class Engine;
+  const ClientId id_;
   std::unique_ptr<Engine> engine_;
 };
 

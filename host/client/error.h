@@ -18,6 +18,7 @@ enum class Cause : uint8_t {
   kClosed,       // The client was destroyed, has failed, or belongs to the parent process.
   kRefused,      // The service ran the operation and said no.
   kBadReply,     // The result is not what this operation gives.
+  kDenied,       // This client lacks the permission.
 };
 
 enum class Effect : uint8_t {
@@ -30,7 +31,7 @@ struct Error {
   Cause cause{};
   Effect effect{};
   std::string message;       // One line, for the user.
-  uint8_t service_code = 0;  // With kRefused, the service's reason.
+  uint8_t service_code = 0;  // With kRefused or kDenied, the service's reason.
 };
 
 // Whether waiting may mend it.

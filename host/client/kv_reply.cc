@@ -35,7 +35,8 @@ Result<KvReply> to_reply(const kv::Result& result, Access access) {
 }
 
 Error explain(kv::Error error) {
-  return {Cause::kRefused, error == kv::Error::kResultCompacted ? Effect::kApplied : Effect::kNone,
+  return {kv::is_denial(error) ? Cause::kDenied : Cause::kRefused,
+          error == kv::Error::kResultCompacted ? Effect::kApplied : Effect::kNone,
           kv::describe(error), static_cast<uint8_t>(error)};
 }
 

@@ -38,7 +38,7 @@ struct WatchUpdate {
     kCreated,    // Comes first. `revision` is the store's, read through the log.
     kEvents,     // `revision` is the store's when they were read.
     kCompacted,  // Comes last: the next events are gone. `revision` is the compaction's.
-    kFailed,     // Comes last, with `error`: a rollback, a bad range, or a closed client.
+    kFailed,     // Comes last, with `error`: a rollback, a bad or forbidden range, a closed client.
   };
 
   WatchId id{};

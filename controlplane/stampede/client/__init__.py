@@ -2,7 +2,13 @@
 
 from stampede.client.asynchronous import AsyncClient, AsyncWatch
 from stampede.client.blocking import Client, Watch
-from stampede.client.errors import ClientError, CompactedError, RolledBackError, UndecidedError
+from stampede.client.errors import (
+    ClientError,
+    CompactedError,
+    PermissionDeniedError,
+    RolledBackError,
+    UndecidedError,
+)
 from stampede.client.messages import Compare, Delete, Entry, Event, Put, Range, Reply, Txn
 
 __all__ = [
@@ -15,6 +21,7 @@ __all__ = [
     "Delete",
     "Entry",
     "Event",
+    "PermissionDeniedError",
     "Put",
     "Range",
     "Reply",

@@ -13,6 +13,7 @@ Cause = Literal[
     "closed",
     "refused",
     "bad-reply",
+    "denied",
 ]
 Effect = Literal["none", "undecided", "applied"]
 
@@ -38,12 +39,18 @@ class CompactedError(ClientError):
     """The store no longer has the revision that a read or a watch needs."""
 
 
+class PermissionDeniedError(ClientError):
+    """The client's grant does not cover the operation, and none of it ran."""
+
+
 def make_error(message: str, cause: Cause, effect: Effect, compacted: bool) -> ClientError:
     kind = ClientError
     if compacted:
         kind = CompactedError
     elif cause == "rolled-back":
         kind = RolledBackError
+    elif cause == "denied":
+        kind = PermissionDeniedError
     elif effect == "undecided":
         kind = UndecidedError
     return kind(message, cause, effect)

@@ -12,8 +12,9 @@ namespace stampede::python {
 namespace {
 
 constexpr size_t kMaxUnreadBytes = 1 << 20;
-constexpr std::array kCauseNames = {"too-large",   "overloaded", "no-answer", "unavailable",
-                                    "rolled-back", "closed",     "refused",   "bad-reply"};
+constexpr std::array kCauseNames = {"too-large",   "overloaded",  "no-answer",
+                                    "unavailable", "rolled-back", "closed",
+                                    "refused",     "bad-reply",   "denied"};
 constexpr std::array kEffectNames = {"none", "undecided", "applied"};
 
 ClientOptions load_options(const std::string& path, double timeout_seconds) {

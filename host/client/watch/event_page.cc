@@ -24,19 +24,27 @@ Result<EventPage> to_page(Result<ByteView> bytes) {
   return page;
 }
 
-}  // namespace
-
-void read_events(Client& client, const KeySpan& span, bool previous, Position from,
-                 PageCallback done) {
-  const kv::Events query{ByteView(span.key), ByteView(span.end), from.revision, from.index,
-                         previous};
+void submit(Client& client, const kv::Events& query, PageCallback done) {
   client.submit(
       Access::kRead, kv::encode_operation(query),
       [done = std::move(done)](Result<ByteView> bytes) { done(to_page(std::move(bytes))); });
 }
 
+}  // namespace
+
+void read_events(Client& client, const KeySpan& span, bool previous, Position from,
+                 PageCallback done) {
+  kv::Events query{ByteView(span.key), ByteView(span.end), from.revision, from.index, previous};
+  query.readable_only = true;
+  submit(client, query, std::move(done));
+}
+
 void read_revision(Client& client, PageCallback done) {
   read_events(client, {{}, std::string(1, '\0')}, false, start_of(0), std::move(done));
+}
+
+void read_permission(Client& client, const KeySpan& span, PageCallback done) {
+  submit(client, {ByteView(span.key), ByteView(span.end)}, std::move(done));
 }
 
 }  // namespace stampede

@@ -27,10 +27,15 @@ struct EventPage {
 
 using PageCallback = std::function<void(Result<EventPage>)>;
 
+// Of a span, a limited client is given only the keys that it may read. So the watches of several
+// prefixes can share one read.
 void read_events(Client& client, const KeySpan& span, bool previous, Position from,
                  PageCallback done);
 
 // A page of no events, which starts after the store's revision.
 void read_revision(Client& client, PageCallback done);
+
+// The same, but it fails unless the client may read all of `span`.
+void read_permission(Client& client, const KeySpan& span, PageCallback done);
 
 }  // namespace stampede

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "enclave/wire/governance.h"
 #include "host/client/watch/watch.h"
 #include "host/client/watch/watch_index.h"
 
@@ -36,9 +37,10 @@ class Watches::Hub {
     const WatchId id{++last_id_};
     KeySpan span{{}, std::move(options.key), std::move(options.end)};
     if (span.key.empty()) span.key.push_back('\0');
+    const bool needs_permission = is_limited(client_.id()) && problem_with(span) == nullptr;
     watches_[id] = std::make_shared<Watch>(
         Watch{id, std::move(span), std::move(options), std::move(callback)});
-    new_.push_back(id);
+    (needs_permission ? unchecked_ : new_).push_back(id);
     schedule();
     return id;
   }
@@ -133,6 +135,7 @@ class Watches::Hub {
     if (closed_ || std::exchange(scheduled_, true)) return;
     client_.post([this] {
       scheduled_ = false;
+      each(std::exchange(unchecked_, {}), [this](const Watch& watch) { check_permission(watch); });
       if (!creating_) create();
       while (catch_up_reads_ < kMaxCatchUpReads && !parties_.empty()) catch_up();
       if (!sharing_) share();
@@ -154,6 +157,15 @@ class Watches::Hub {
   void read(const KeySpan& span, bool previous, Position from, const PageCallback& done) {
     persist([=](PageCallback to) { read_events(client_, span, previous, from, std::move(to)); },
             done);
+  }
+
+  // Later reads leave out what the client may not see, so without this a watch would stay silent.
+  void check_permission(const Watch& watch) {
+    persist([this,
+             span = watch.span](PageCallback to) { read_permission(client_, span, std::move(to)); },
+            [this, id = watch.id](Result<EventPage> page) {
+              page ? new_.push_back(id) : fail({id}, {}, page.error());
+            });
   }
 
   // A watch "from now" takes its revision through the log, or it could miss an acknowledged write.
@@ -303,6 +315,7 @@ class Watches::Hub {
   bool scheduled_ = false;
   bool closed_ = false;
 
+  Ids unchecked_;  // A limited client's, before they are new.
   Ids new_;
   bool creating_ = false;
 

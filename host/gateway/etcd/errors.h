@@ -18,6 +18,9 @@ inline grpc::Status timed_out() {
 inline grpc::Status too_large() {
   return {grpc::Code::kInvalidArgument, "etcdserver: request is too large"};
 }
+inline grpc::Status permission_denied() {
+  return {grpc::Code::kPermissionDenied, "etcdserver: permission denied"};
+}
 
 inline grpc::Status status_of(kv::Error error) {
   using grpc::Code;
@@ -60,6 +63,9 @@ inline grpc::Status status_of(kv::Error error) {
       return too_large();
     case kv::Error::kResultCompacted:
       return timed_out();
+    case kv::Error::kPermissionDenied:
+    case kv::Error::kLeaseReserved:
+      return permission_denied();
     default:
       return {Code::kInvalidArgument, kv::describe(error)};
   }
@@ -70,6 +76,7 @@ inline grpc::Status status_of(const Error& error) {
     return {grpc::Code::kDataLoss, "etcdserver: corrupt cluster"};
   }
   if (error.effect != Effect::kNone) return timed_out();
+  if (error.cause == Cause::kDenied) return permission_denied();
   if (error.cause == Cause::kTooLarge) return too_large();
   return error.cause == Cause::kOverloaded ? too_many_requests() : timed_out();
 }

@@ -60,6 +60,13 @@ struct Watcher {
   grpc::Charge buffered;
 };
 
+// For a denial, etcd gives the whole text of its gRPC error.
+std::string cancel_reason(const Error& error) {
+  const std::string message = status_of(error).message;
+  return error.cause == Cause::kDenied ? "rpc error: code = PermissionDenied desc = " + message
+                                       : message;
+}
+
 }  // namespace
 
 // It takes one request at a time, so that the answers keep their order.
@@ -182,7 +189,7 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
         });
         break;
       case WatchUpdate::Kind::kFailed:
-        fail(id, status_of(update.error).message);
+        fail(id, cancel_reason(update.error));
         break;
     }
     return true;

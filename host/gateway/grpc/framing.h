@@ -14,6 +14,7 @@ enum class Code : uint8_t {
   kOk = 0,
   kInvalidArgument = 3,
   kNotFound = 5,
+  kPermissionDenied = 7,
   kResourceExhausted = 8,
   kFailedPrecondition = 9,
   kOutOfRange = 11,
