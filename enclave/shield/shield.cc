@@ -19,7 +19,7 @@ Shield::Shield(const ReplicaConfig& config, Member self, Incarnations& known, Ne
 
 Shield::PeerChannels& Shield::channels(MemberIndex index) {
   std::optional<PeerChannels>& peer = peers_[index];
-  if (!peer || peer->id != known_[index].id) peer = PeerChannels{known_[index].id};
+  if (!peer || peer->id != known_[index].id) peer.emplace(PeerChannels{known_[index].id});
   return *peer;
 }
 

@@ -13,7 +13,6 @@
 namespace stampede {
 namespace {
 
-using Json = nlohmann::json;
 using governing::Action;
 
 constexpr std::array kErrorNames = {"none",   "malformed", "too-large",
@@ -21,15 +20,16 @@ constexpr std::array kErrorNames = {"none",   "malformed", "too-large",
 
 Failure bad_input(const std::string& line) { return {ExitCode::kBadInput, line}; }
 
-uint64_t number_in(const Json& object, const std::string& name, uint64_t most = UINT64_MAX) {
-  const Json& value = object.at(name);
+uint64_t number_in(const nlohmann::json& object, const std::string& name,
+                   uint64_t most = UINT64_MAX) {
+  const nlohmann::json& value = object.at(name);
   if (!value.is_number_unsigned() || value.get<uint64_t>() > most) {
     throw bad_input(name + " must be a whole number from 0 to " + std::to_string(most));
   }
   return value.get<uint64_t>();
 }
 
-Bytes bytes_in(const Json& object, const std::string& name) {
+Bytes bytes_in(const nlohmann::json& object, const std::string& name) {
   std::optional<Bytes> bytes = from_hex(object.at(name).get_ref<const std::string&>());
   if (!bytes) throw bad_input(name + " must be pairs of hexadecimal digits");
   return std::move(*bytes);
@@ -43,11 +43,11 @@ std::string hex_of(ByteView bytes) {
   return hex;
 }
 
-Bytes encode_grants(const Json& grants) {
+Bytes encode_grants(const nlohmann::json& grants) {
   Bytes encoded;
-  for (const Json& each : grants) {
+  for (const nlohmann::json& each : grants) {
     governing::ClientGrant grant{static_cast<ClientId>(number_in(each, "client", UINT32_MAX))};
-    for (const Json& permission : each.at("permissions")) {
+    for (const nlohmann::json& permission : each.at("permissions")) {
       grant.permissions.push_back({{},
                                    bytes_in(permission, "prefix"),
                                    permission.at("read").get<bool>(),
@@ -58,8 +58,8 @@ Bytes encode_grants(const Json& grants) {
   return encoded;
 }
 
-Bytes encode_request(const Json& request) {
-  const Json& action = request.at("action");
+Bytes encode_request(const nlohmann::json& request) {
+  const nlohmann::json& action = request.at("action");
   if (action == "read") return encode(governing::Operation{});
   const uint64_t era = number_in(request, "era");
   if (action == "claim") {
@@ -72,17 +72,17 @@ Bytes encode_request(const Json& request) {
       governing::Operation{Action::kWrite, 0, {era, number_in(request, "version"), memo, grants}});
 }
 
-Json decode_answer(ByteView answer) {
+nlohmann::json decode_answer(ByteView answer) {
   const auto unreadable = [] {
     return Failure(ExitCode::kUndecided, "the reply is not one of the governing state's");
   };
   governing::Result result;
   if (!decode(answer, result) || raw(result.error) >= kErrorNames.size()) throw unreadable();
-  Json grants = Json::array();
+  nlohmann::json grants = nlohmann::json::array();
   for (Reader read(result.state.grants); read.remaining() > 0;) {
     governing::ClientGrant grant;
     if (!read(grant)) throw unreadable();
-    Json permissions = Json::array();
+    nlohmann::json permissions = nlohmann::json::array();
     for (const governing::Permission& each : grant.permissions) {
       permissions.push_back(
           {{"prefix", hex_of(each.prefix)}, {"read", each.read}, {"write", each.write}});
@@ -104,7 +104,7 @@ void run_govern(const ClientOptions& options) {
     throw Failure(ExitCode::kNoEffect, "permission denied: only the control plane governs");
   }
   // The parser's own message would quote the input, and the memo is secret.
-  const Json request = Json::parse(stdin, nullptr, false);
+  const nlohmann::json request = nlohmann::json::parse(stdin, nullptr, false);
   if (!request.is_object()) throw bad_input("standard input must be one JSON object");
   Bytes operation = encode_request(request);
 
