@@ -3,7 +3,6 @@
 `stampede-backup` reads and writes the sealed files. It gets its keys on standard input.
 """
 
-import os
 import subprocess
 import tempfile
 import time
@@ -14,14 +13,16 @@ from pathlib import Path
 
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
-from stampede.files import sync_directory
-from stampede.keys import Keyring, WriteMark, derive_key
+from stampede.files import require_new_file, sync_directory
+from stampede.keys import Generation, Keyring, WriteMark, derive_key
 from stampede.programs import find_program
 from stampede.replicas import Report, ask, poll
+from stampede.state import State
 
 COMMIT_SECONDS = 10.0
 SNAPSHOT_SECONDS = 300.0
 _POLL_SECONDS = 0.02
+_DISK_KEYS = 16  # The newest. A replica that lags further behind gives way to another.
 _DATA_FILES = "*.sealed"
 
 
@@ -32,13 +33,10 @@ class Backup:
 
 
 def take_backup(
-    directory: ClusterDirectory, keyring: Keyring, replicas: Sequence[int], target: Path
+    directory: ClusterDirectory, state: State, replicas: Sequence[int], target: Path
 ) -> Backup:
     """Writes a verified backup that holds every write acknowledged before the call."""
-    if os.path.lexists(target):
-        raise StampedeError(f"{target} exists: a backup never replaces a file")
-    if not target.parent.is_dir():
-        raise StampedeError(f"cannot write {target}: {target.parent} is not a directory")
+    require_new_file(target)
     leader, needed = _acknowledged_writes(directory, replicas)
     reports = poll(directory, replicas)
     # A follower has time to spare, and one that keeps up will not keep us waiting.
@@ -51,7 +49,7 @@ def take_backup(
         for replica in [*followers, leader]:
             try:
                 _store_snapshot(directory, replica, needed)
-                backup = _export(directory.data(replica), keyring, replica, draft, needed)
+                backup = _export(directory.data(replica), state, replica, draft, needed)
             except StampedeError as error:
                 failures.append(f"{replica_name(replica)}: {error}")
                 continue
@@ -103,7 +101,8 @@ def stage_restore(
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
             scratch = tempfile.TemporaryDirectory(dir=data, prefix="restoring-")
             staged[data] = Path(stack.enter_context(scratch))
-            keys = _backup_key(keyring.root) + keyring.secrets(replica).disk
+            disk_key = keyring.disk_key(replica, Generation().number)
+            keys = _backup_key(keyring.root) + disk_key.encode()
             if _run_tool(["seed", source, staged[data]], keys) != backup.mark:
                 raise StampedeError(f"{source} changed while it was being read")
         yield StagedRestore(backup, staged)
@@ -158,8 +157,11 @@ def _wait(
     return None
 
 
-def _export(data: Path, keyring: Keyring, replica: int, draft: Path, slot: int) -> Backup:
-    _run_tool(["export", draft, data], _backup_key(keyring.root) + keyring.secrets(replica).disk)
+def _export(data: Path, state: State, replica: int, draft: Path, slot: int) -> Backup:
+    keyring, newest = state.keyring(), state.decisions().keys.current.number
+    generations = range(1, newest + 1)[-_DISK_KEYS:]
+    disk_keys = b"".join(keyring.disk_key(replica, each).encode() for each in generations)
+    _run_tool(["export", draft, data], _backup_key(keyring.root) + disk_keys)
     backup = verify_backup(draft, keyring.root)
     if backup.mark.slot < slot:
         raise StampedeError("its disk holds an older snapshot than it reported")

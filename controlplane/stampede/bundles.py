@@ -1,18 +1,18 @@
 """Writes what each host is given: a replica's configuration, a client's configuration and key."""
 
 import hashlib
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from stampede.attestation import write_host_credential
-from stampede.directory import ClusterDirectory
+from stampede.decisions import OWNER_CLIENT
+from stampede.directory import CLIENT_CONFIG, CLIENT_KEY, CLIENT_STATE, ClusterDirectory
 from stampede.files import write_file, write_json
 from stampede.keys import Keyring
 from stampede.spec import ClusterSpec, Replication
 from stampede.state import State
-
-OWNER_CLIENT = 1
 
 
 def found_cluster(
@@ -46,23 +46,30 @@ def write_replica_configs(directory: ClusterDirectory, spec: ClusterSpec, keyrin
         write_json(directory.replica_config(replica.id), config, durable=False)
 
 
-def write_client_bundle(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
-    key = keyring.client_key(OWNER_CLIENT)
-    write_file(directory.client_key, f"{key.hex()}\n".encode(), durable=False)
+def write_owner_bundle(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
+    key = keyring.identity_key(OWNER_CLIENT)
+    write_client_bundle(directory.client, spec, keyring.cluster_id, OWNER_CLIENT, key)
+
+
+def write_client_bundle(
+    into: Path, spec: ClusterSpec, cluster_id: bytes, client: int, key: bytes
+) -> None:
+    into.mkdir(mode=0o700, exist_ok=True)
+    write_file(into / CLIENT_KEY, f"{key.hex()}\n".encode(), durable=False)
     config = {
         "version": 1,
-        "cluster_id": keyring.cluster_id.hex(),
+        "cluster_id": cluster_id.hex(),
         "group": spec.group,
-        "client": OWNER_CLIENT,
+        "client": client,
         "packet_bytes": spec.replication.packet_bytes,
-        "key_file": directory.client_key.name,
+        "key_file": CLIENT_KEY,
         "key_sha256": hashlib.sha256(key).hexdigest(),
-        "state_dir": directory.client_state.name,
+        "state_dir": CLIENT_STATE,
         "replicas": [{"id": replica.id, "address": replica.address} for replica in spec.replicas],
         **({"bind": f"{spec.client_ip}:0"} if spec.client_ip else {}),
         **_network(spec),
     }
-    write_json(directory.client_config, config, durable=False)
+    write_json(into / CLIENT_CONFIG, config, durable=False)
 
 
 def _network(spec: ClusterSpec) -> dict[str, object]:

@@ -28,6 +28,13 @@ def write_file(path: Path, content: bytes, *, durable: bool = True) -> None:
         sync_directory(path.parent)
 
 
+def require_new_file(path: Path) -> None:
+    if os.path.lexists(path):
+        raise StampedeError(f"{path} exists: a backup never replaces a file")
+    if not path.parent.is_dir():
+        raise StampedeError(f"cannot write {path}: {path.parent} is not a directory")
+
+
 def sync_directory(path: Path) -> None:
     directory = os.open(path, os.O_RDONLY)
     try:

@@ -2,7 +2,7 @@
 
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -43,7 +43,8 @@ class Report(msgspec.Struct):
     log_end: int
     committed: Mark
     witness: Mark
-    witness_proof: str
+    report: str
+    report_proof: str
     stored_snapshot: Mark
     tee: str
     whole: dict[str, Any] = {}  # All that the replica said.
@@ -53,8 +54,12 @@ def poll(
     directory: ClusterDirectory, replicas: Iterable[int], seconds: float = 2.0
 ) -> dict[int, Report]:
     """The status of each of `replicas` that gives a well-formed one in time."""
+    return read_reports(ask(directory, replicas, "status", seconds))
+
+
+def read_reports(answers: Mapping[int, bytes]) -> dict[int, Report]:
     reports = {}
-    for replica, answer in ask(directory, replicas, "status", seconds).items():
+    for replica, answer in answers.items():
         with suppress(ValueError, msgspec.DecodeError, RecursionError):
             whole = msgspec.json.decode(answer)
             report = msgspec.convert(whole, Report)

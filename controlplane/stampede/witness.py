@@ -1,30 +1,61 @@
-"""Records the newest commit, so that a rollback of every disk cannot pass unnoticed."""
+"""The part of a replica's status that its enclave has proved. The rest is its host's word."""
 
 import hmac
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
-from stampede.keys import Keyring, WriteMark
+from stampede.decisions import Start
+from stampede.keys import Keyring, WriteMark, derive_key
 from stampede.replicas import Report
 from stampede.state import State
 
-
-def record_witness(state: State, reports: Iterable[Report]) -> None:
-    cluster = state.cluster()
-    keyring = Keyring(state.root_key, cluster.id)
-    newest = max((_proven(keyring, report) for report in reports), default=WriteMark())
-    if newest.slot > cluster.witness.slot:
-        state.raise_witness(cluster.id, newest)
+_LAYOUT = struct.Struct(">Q Q16s I I")
 
 
-def _proven(keyring: Keyring, report: Report) -> WriteMark:
-    """The report's witness, or the empty log if no enclave vouches for it."""
+@dataclass(frozen=True)
+class Testimony:
+    """The `Report` of enclave/directive.h, and who gave it. Each fact stays true."""
+
+    start: Start
+    directive: int
+    witness: WriteMark
+    roster: int
+    oldest_disk_key: int
+
+
+def verify(
+    keyring: Keyring, replica: int, report: Report, measurements: Iterable[bytes]
+) -> Testimony | None:
+    """None unless it comes from an enclave that we have started with one of `measurements`."""
     try:
-        mark, proof = report.witness.write_mark(), bytes.fromhex(report.witness_proof)
-        # The proof covers a digest of fixed length, so padding or a tail would go unnoticed.
-        whole = len(mark.digest) == len(WriteMark().digest)
-        if whole and hmac.compare_digest(keyring.witness_proof(mark), proof):
-            return mark
+        encoded, proof = bytes.fromhex(report.report), bytes.fromhex(report.report_proof)
+        directive, slot, digest, roster, disk_key = _LAYOUT.unpack(encoded)
+        for measurement in measurements:
+            control = keyring.control_key(replica, report.incarnation, measurement)
+            if hmac.compare_digest(derive_key(control, "report", encoded), proof):
+                start = Start(report.incarnation, measurement)
+                return Testimony(start, directive, WriteMark(slot, digest), roster, disk_key)
     except (ValueError, struct.error):
         pass
-    return WriteMark()
+    return None
+
+
+def testimonies(
+    state: State, reports: Mapping[int, Report], measurements: Iterable[bytes] = ()
+) -> dict[int, Testimony]:
+    """From the enclaves whose code is not retired, and is on record or among `measurements`."""
+    decisions, keyring = state.decisions(), state.keyring()
+    known = {start.measurement for start in state.starts().values()}
+    candidates = {*known, *decisions.allowed, *measurements} - set(decisions.retired)
+    verified = {id: verify(keyring, id, report, candidates) for id, report in reports.items()}
+    return {id: testimony for id, testimony in verified.items() if testimony}
+
+
+def record_witness(state: State, reports: Mapping[int, Report]) -> None:
+    """Records the newest commit, so that a rollback of every disk cannot pass unnoticed."""
+    cluster = state.cluster()
+    marks = (testimony.witness for testimony in testimonies(state, reports).values())
+    newest = max(marks, default=WriteMark())
+    if newest.slot > cluster.witness.slot:
+        state.raise_witness(cluster.id, newest)

@@ -29,10 +29,11 @@ def test_a_sequencer_gets_a_new_epoch_whenever_it_needs_one(new_cluster, backend
 
     def near_the_end():
         with State(cluster.directory) as state:
-            epoch, keyring = state.cluster().epoch, state.keyring()
+            epoch = state.cluster().epoch
+            keys = state.keyring().traffic_keys(state.decisions().keys.current)
         driver.remove(1)
         place = (sequencer.ip, sequencer.port, sequencer.members)
-        driver.program(Group(1, epoch, keyring.stamp_key(1, epoch), *place, RENEWAL_NUMBER))
+        driver.program(Group(1, epoch, keys.stamp_key(1, epoch), *place, RENEWAL_NUMBER))
 
     for mishap in (restart, lose_tables, near_the_end):
         epoch = cluster.wait_serving("sequenced")["epoch"]

@@ -69,7 +69,7 @@ def second_group(first, second):
     bundles.found_cluster(directory, spec.replication)
     with State(directory) as state:
         bundles.write_replica_configs(directory, spec, state.keyring())
-        bundles.write_client_bundle(directory, spec, state.keyring())
+        bundles.write_owner_bundle(directory, spec, state.keyring())
     second.start("controlplane", *second.replicas)
     second.wait_serving("sequenced")
 

@@ -7,13 +7,11 @@ from stampede.attestation.policy import Policy
 from stampede.attestation.provision import (
     ClusterSettings,
     Durability,
-    Member,
     Provision,
     StoreSettings,
     SyncSchedule,
 )
 from stampede.attestation.signed_image import SignedImage, read_signed_image
-from stampede.keys import Secrets, WriteMark
 
 __all__ = [
     "MAX_MESSAGE_BYTES",
@@ -23,16 +21,13 @@ __all__ = [
     "Evidence",
     "Handshake",
     "Kind",
-    "Member",
     "Policy",
     "Provision",
     "Refused",
-    "Secrets",
     "SignedImage",
     "StoreSettings",
     "SyncSchedule",
     "Tcb",
-    "WriteMark",
     "read_signed_image",
     "simulated_measurement",
     "write_host_credential",

@@ -14,6 +14,7 @@ class Policy:
 
     measurements: frozenset[bytes] = frozenset()
     signers: frozenset[bytes] = frozenset()
+    retired: frozenset[bytes] = frozenset()  # Measurements that nothing else can allow.
     product_id: int = 1
     min_security_version: int = 1
     accepted_tcb: frozenset[Tcb] = frozenset({Tcb.UP_TO_DATE})
@@ -30,6 +31,11 @@ class Policy:
             self.check_kind(Kind.SIMULATED)
         else:
             self._check_hardware(sgx)
+        if evidence.measurement in self.retired:
+            raise Refused(
+                f"the measurement {evidence.measurement.hex()} was retired by an upgrade: "
+                "install the new enclave"
+            )
         if evidence.measurement in self.measurements:
             return
         if sgx is None or sgx.signer not in self.signers:

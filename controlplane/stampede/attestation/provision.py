@@ -1,13 +1,14 @@
 """What an enclave is told when it starts, encoded as enclave/boundary/provision.h reads it."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 from typing import Self
 
-from stampede.keys import KEY_BYTES, Secrets, WriteMark
-
-MAX_REPLICAS = 9
+from stampede.directives import Directive
+from stampede.keys import DiskKey, WriteMark
+from stampede.wire import optional, vector
 
 
 class Durability(IntEnum):
@@ -21,19 +22,11 @@ class SyncSchedule(IntEnum):
     ROUND_ROBIN = 2
 
 
-@dataclass(frozen=True, order=True)
-class Member:
-    id: int
-    incarnation: int
-
-
 @dataclass(frozen=True)
 class ClusterSettings:
     """See enclave/config.h."""
 
     group: int
-    max_crashed: int = 1
-    max_rolled_back: int = 1
     durability: Durability = Durability.DISK
     early_ackers: int = 0
     sync_schedule: SyncSchedule = SyncSchedule.ROUND_ROBIN
@@ -65,29 +58,23 @@ class StoreSettings:
 @dataclass(frozen=True)
 class Provision:
     cluster: ClusterSettings
-    secrets: Secrets
     replica: int
-    members: tuple[Member, ...]
+    control: bytes = field(repr=False)
+    directive: Directive
+    old_disk_keys: Sequence[DiskKey] = ()
     first_view: WriteMark | None = None
     witnessed: WriteMark = field(default_factory=WriteMark)
     store: StoreSettings = field(default_factory=StoreSettings)
 
     def encode(self) -> bytes:
-        keys = astuple(self.secrets)
-        if any(len(key) != KEY_BYTES for key in keys) or len(self.members) > MAX_REPLICAS:
-            raise ValueError("a provision has a key of the wrong size, or too many members")
         return b"".join(
             [
-                struct.pack(">IBBBBBH?II", *astuple(self.cluster)),
-                *keys,
-                struct.pack(">IB", self.replica, len(self.members)),  # A varint of one byte.
-                *(struct.pack(">II", *astuple(member)) for member in sorted(self.members)),
-                b"\0" if self.first_view is None else b"\1" + _encode_mark(self.first_view),
-                _encode_mark(self.witnessed),
+                struct.pack(">IBBBH?II", *astuple(self.cluster)),
+                struct.pack(">I32s", self.replica, self.control),
+                self.directive.encode(),
+                vector(key.encode() for key in self.old_disk_keys),
+                optional(self.first_view.encode() if self.first_view else None),
+                self.witnessed.encode(),
                 struct.pack(">QQQIII", *astuple(self.store)),
             ]
         )
-
-
-def _encode_mark(mark: WriteMark) -> bytes:
-    return struct.pack(">Q16s", mark.slot, mark.digest)

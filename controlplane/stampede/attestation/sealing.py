@@ -11,12 +11,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stampede.attestation.credentials import raw_key
 from stampede.attestation.evidence import Refused
-from stampede.keys import derive_key
+from stampede.keys import TAG_BYTES, derive_key
 
 VERSION = 1
 _LABEL = "stampede provision"
 _CLAIMS = struct.Struct(">B32s32s32s")
-_TAG_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -56,5 +55,5 @@ class Sealer:
         if key is None:
             raise RuntimeError("one attestation earns one provision")
         sealed = AESGCM(key).encrypt(bytes(12), plain, None)
-        envelope = bytes([VERSION]) + self._sender + sealed[-_TAG_BYTES:] + sealed[:-_TAG_BYTES]
+        envelope = bytes([VERSION]) + self._sender + sealed[-TAG_BYTES:] + sealed[:-TAG_BYTES]
         return envelope + self._owner.sign(_LABEL.encode() + self._claims + envelope)

@@ -43,8 +43,7 @@ def backup(file: Path, verify: bool, root_key: Path | None) -> None:
     if outage := status.outage():
         raise StampedeError(outage)
     with State(directory) as state:
-        keyring = state.keyring()
-    taken = take_backup(directory, keyring, sorted(status.reports), file)
+        taken = take_backup(directory, state, sorted(status.reports), file)
     click.echo(f"Wrote and verified {file}: {_describe(taken)}.")
 
 

@@ -1,58 +1,57 @@
 """Runs the control plane of the cluster in the directory given: `python -m stampede.daemon DIR`."""
 
 import fcntl
+import json
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from stampede import replicas
-from stampede.daemon.epochs import SequencerWatch
-from stampede.daemon.provisioning import Provisioner
+from stampede import attestation, replicas
+from stampede.daemon.plane import ControlPlane
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.sequencers import connect
-from stampede.spec import ClusterSpec, load_spec
-from stampede.state import State
-from stampede.witness import record_witness
+from stampede.spec import load_spec
+from stampede.unix_socket import read_line, short_path
 
-SEQUENCER_POLL_SECONDS = 0.1
-WITNESS_POLL_SECONDS = 0.25
+HANDSHAKE_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
 
-def repeat(task: Callable[[], None], seconds: float) -> None:
-    """Outlasts failures such as a full disk, and logs each only when it first appears."""
-    last = None
-    while True:
+def attest(plane: ControlPlane, connection: socket.socket) -> None:
+    deadline = time.monotonic() + HANDSHAKE_SECONDS
+
+    def send(message: object) -> None:
+        connection.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive() -> Any:
         try:
-            task()
-            last = None
-        except StampedeError as error:
-            if str(error) != last:
-                log.error("%s", last := str(error))
-        time.sleep(seconds)
+            return json.loads(read_line(connection, attestation.MAX_MESSAGE_BYTES, deadline))
+        except (ValueError, RecursionError):
+            raise attestation.Refused("its message is not JSON") from None
 
-
-def watch_sequencers(directory: ClusterDirectory, spec: ClusterSpec) -> None:
-    drivers = {each.name: connect(each.kind, each.endpoint) for each in spec.sequencers}
-    with State(directory) as state:
-        repeat(SequencerWatch(spec, state, drivers).check, SEQUENCER_POLL_SECONDS)
-
-
-def watch_commits(directory: ClusterDirectory, spec: ClusterSpec) -> None:
-    ids = [replica.id for replica in spec.replicas]
-    with State(directory) as state:
-
-        def record() -> None:
-            record_witness(state, replicas.poll(directory, ids, WITNESS_POLL_SECONDS).values())
-
-        repeat(record, WITNESS_POLL_SECONDS)
+    with connection:
+        try:
+            connection.settimeout(HANDSHAKE_SECONDS)
+            if connection.recv(1, socket.MSG_PEEK):  # Else someone only checked that we listen.
+                plane.attest(send, receive)
+        except attestation.Refused as refusal:
+            log.warning("refused a replica: %s", refusal)
+            with suppress(OSError):
+                send({"error": str(refusal)})
+        except (OSError, StampedeError) as error:
+            log.warning("a handshake broke off: %s", error)  # The replica starts over.
+        except Exception:
+            log.exception("a handshake failed")  # No host's message may stop the process.
 
 
 def serve(directory: ClusterDirectory) -> None:
@@ -61,11 +60,17 @@ def serve(directory: ClusterDirectory) -> None:
         fcntl.flock(os.open(directory.controlplane, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise StampedeError("this cluster's control plane is running already") from None
-    provisioner = Provisioner(directory, spec)
-    for watch in [watch_commits] + [watch_sequencers] * bool(spec.sequencers):
-        threading.Thread(target=watch, args=(directory, spec), daemon=True).start()
+    drivers = {each.name: connect(each.kind, each.endpoint) for each in spec.sequencers}
+    plane = ControlPlane(directory, partial(replicas.ask, directory), drivers.__getitem__)
+    listener = socket.socket(socket.AF_UNIX)
+    directory.link_socket.unlink(missing_ok=True)
+    with short_path(directory.link_socket) as address:
+        listener.bind(address)
+    listener.listen()
+    plane.start()
     log.info("serving group %d", spec.group)
-    provisioner.serve_forever()
+    while True:
+        threading.Thread(target=attest, args=(plane, listener.accept()[0]), daemon=True).start()
 
 
 def stop_on_crash(crash: threading.ExceptHookArgs) -> None:

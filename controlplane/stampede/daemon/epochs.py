@@ -1,10 +1,13 @@
 """Keeps exactly one live sequencer programmed with the newest epoch."""
 
 import logging
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable
 
+from stampede.decisions import Decisions
+from stampede.errors import StampedeError
 from stampede.sequencers import Group, Sequencer, SequencerError, Status
-from stampede.spec import ClusterSpec, SequencerSpec
+from stampede.spec import ClusterSpec
 from stampede.state import State
 
 log = logging.getLogger(__name__)
@@ -14,45 +17,75 @@ class SequencerWatch:
     """An epoch is issued before it is programmed and is never programmed twice, so no crash of the
     control plane or of a sequencer can start one counter over."""
 
-    def __init__(self, spec: ClusterSpec, state: State, drivers: Mapping[str, Sequencer]) -> None:
-        self._spec = spec
-        self._state = state
-        self._drivers = drivers
+    def __init__(self, driver: Callable[[str], Sequencer]) -> None:
+        self.epochs_opened = 0
+        self._driver = driver
+        self._lock = threading.Lock()
         self._problems: dict[str, str] = {}
 
-    def check(self) -> None:
-        cluster = self._state.cluster()
-        # The one in use goes first, so the group stays on a standby that has taken over.
-        candidates = sorted(self._spec.sequencers, key=lambda each: each.name != cluster.sequencer)
-        served = False
-        for sequencer in candidates:
-            driver = self._drivers[sequencer.name]
+    def check(self, spec: ClusterSpec, state: State) -> None:
+        with self._lock:
+            cluster, decisions = state.cluster(), state.decisions()
+            if not cluster.issues:
+                return
+            # The one in use goes first, so the group stays on a standby that has taken over.
+            names = sorted(
+                (it.name for it in spec.sequencers), key=lambda it: it != cluster.sequencer
+            )
+            served = False
+            for name in names:
+                try:
+                    status = self._driver(name).status()
+                    if served:
+                        self._retire(spec, name, status)
+                    elif (
+                        name != cluster.sequencer
+                        or cluster.wiring != _wiring(spec, name, decisions)
+                        or status.needs_new_epoch(spec.group, cluster.epoch)
+                    ):
+                        self._open_epoch(spec, state, name)
+                    served = True
+                    self._problems.pop(name, None)
+                except SequencerError as error:
+                    if self._problems.get(name) != str(error):
+                        self._problems[name] = str(error)
+                        log.warning("%s: %s", name, error)
+
+    def switch(self, spec: ClusterSpec, state: State, name: str) -> None:
+        names = [sequencer.name for sequencer in spec.sequencers]
+        if name not in names:
+            raise StampedeError(
+                f"no sequencer is named {name!r}: there is {', '.join(names) or 'none'}"
+            )
+        with self._lock:
             try:
-                status = driver.status()
-                if served:
-                    self._retire(sequencer, status)
-                elif sequencer.name != cluster.sequencer or status.needs_new_epoch(
-                    self._spec.group, cluster.epoch
-                ):
-                    self._open_epoch(sequencer)
-                served = True
-                self._problems.pop(sequencer.name, None)
+                self._driver(name).status()
+                if state.cluster().sequencer != name:
+                    self._open_epoch(spec, state, name)
             except SequencerError as error:
-                if self._problems.get(sequencer.name) != str(error):
-                    self._problems[sequencer.name] = str(error)
-                    log.warning("%s: %s", sequencer.name, error)
+                raise StampedeError(f"cannot switch to {name}: {error}") from None
+        self.check(spec, state)
 
-    def _open_epoch(self, sequencer: SequencerSpec) -> None:
-        group = self._spec.group
-        epoch = self._state.issue_epoch(sequencer.name)
-        key = self._state.keyring().stamp_key(group, epoch)
-        self._drivers[sequencer.name].program(
-            Group(group, epoch, key, *self._spec.group_endpoint, self._spec.members(sequencer.name))
-        )
-        log.info("%s stamps in epoch %d", sequencer.name, epoch)
+    def _open_epoch(self, spec: ClusterSpec, state: State, name: str) -> None:
+        with state.transaction():
+            decisions = state.decisions()
+            epoch = state.issue_epoch(name, _wiring(spec, name, decisions))
+            # A generation that is only proposed has claimed the coming epochs already.
+            keys = state.keyring().traffic_keys(state.intentions().keys.for_epoch(epoch))
+        members = spec.members(name, [it for it in spec.replicas if it.id in decisions.ids])
+        key = keys.stamp_key(spec.group, epoch)
+        self._driver(name).program(Group(spec.group, epoch, key, *spec.group_endpoint, members))
+        self.epochs_opened += 1
+        log.info("%s stamps in epoch %d", name, epoch)
 
-    def _retire(self, sequencer: SequencerSpec, status: Status) -> None:
+    def _retire(self, spec: ClusterSpec, name: str, status: Status) -> None:
         """One that comes back with an old epoch would only add packets that replicas drop."""
-        if self._spec.group in status.groups:
-            self._drivers[sequencer.name].remove(self._spec.group)
-            log.info("%s is a standby", sequencer.name)
+        if spec.group in status.groups:
+            self._driver(name).remove(spec.group)
+            log.info("%s is a standby", name)
+
+
+def _wiring(spec: ClusterSpec, sequencer: str, decisions: Decisions) -> str:
+    """An epoch is for one generation of keys and one set of receivers."""
+    members = spec.members(sequencer, [it for it in spec.replicas if it.id in decisions.ids])
+    return f"{decisions.keys.current.number} {spec.group_address} {members}"

@@ -1,127 +1,110 @@
 """Gives an enclave its keys and its incarnation, once its evidence has passed."""
 
-import json
 import logging
-import socket
-import threading
-import time
-from contextlib import suppress
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stampede import attestation
-from stampede.directory import ClusterDirectory, replica_name
+from stampede.decisions import Decisions
+from stampede.directives import directive_for
+from stampede.directory import replica_name
 from stampede.errors import StampedeError
-from stampede.keys import Keyring
+from stampede.keys import DiskKey, Keyring
 from stampede.programs import find_enclave_image, find_program
 from stampede.spec import ClusterSpec
-from stampede.state import Admission, State
-from stampede.unix_socket import read_line, short_path
+from stampede.state import HINDRANCES, Admission, State
 
-HANDSHAKE_SECONDS = 30
-MAX_HANDSHAKES = 32
+MAX_OLD_DISK_KEYS = 16
 
 log = logging.getLogger(__name__)
 
 
-class Provisioner:
-    def __init__(self, directory: ClusterDirectory, spec: ClusterSpec) -> None:
-        self._directory = directory
-        self._spec = spec
-        self._room = threading.BoundedSemaphore(MAX_HANDSHAKES)
-        self._listener = socket.socket(socket.AF_UNIX)
-        path = directory.socket("controlplane")
-        path.unlink(missing_ok=True)
-        with short_path(path) as address:
-            self._listener.bind(address)
-        self._listener.listen()
-
-    def serve_forever(self) -> None:
-        while self._room.acquire():
-            connection, _ = self._listener.accept()
-            threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
-
-    def _serve(self, connection: socket.socket) -> None:
-        with connection:
-            try:
-                self._handshake(connection)
-            except attestation.Refused as refusal:
-                log.warning("refused a replica: %s", refusal)
-                with suppress(OSError):
-                    _send(connection, {"error": str(refusal)})
-            except (OSError, StampedeError) as error:
-                log.warning("a handshake broke off: %s", error)  # The replica starts over.
-            except Exception:
-                log.exception("a handshake failed")  # No host's message may stop the process.
-            finally:
-                self._room.release()
-
-    def _handshake(self, connection: socket.socket) -> None:
-        deadline = time.monotonic() + HANDSHAKE_SECONDS
-        connection.settimeout(HANDSHAKE_SECONDS)
-        if not connection.recv(1, socket.MSG_PEEK):
-            return  # Someone only checked that we are listening.
-        greeting = _receive(connection, deadline)
-        with State(self._directory) as state:
-            owner = Ed25519PrivateKey.from_private_bytes(state.keyring().owner_seed())
-            handshake = attestation.Handshake(owner, self._policy(), state.hosts())
-            _send(connection, handshake.challenge(greeting))
-            attested = handshake.verify(_receive(connection, deadline))
-            admission = state.admit(attested.replica)
-            keyring = Keyring(state.root_key, admission.cluster.id)
-        _send(connection, attested.seal(self._provision(attested.replica, admission, keyring)))
-        log.info(
-            "%s is incarnation %d, on %s evidence",
-            replica_name(attested.replica),
-            admission.incarnations[attested.replica],
-            attested.kind,
-        )
-
-    def _policy(self) -> attestation.Policy:
-        """The code that is installed beside us now, so that a dev cluster survives a rebuild."""
-        if self._spec.tee == "openenclave":
-            image = find_enclave_image()
-            on_hardware = {attestation.read_signed_image(image).measurement}
-        else:
-            image, on_hardware = find_program("stampede-replica"), set()
-        measurements = frozenset({attestation.simulated_measurement(image), *on_hardware})
-        return attestation.Policy(allow_simulated=self._spec.dev, measurements=measurements)
-
-    def _provision(
-        self, replica: int, admission: Admission, keyring: Keyring
-    ) -> attestation.Provision:
-        replication = admission.cluster.replication
-        store = attestation.StoreSettings
-        schedule = replication.sync_schedule.upper().replace("-", "_")
-        return attestation.Provision(
-            cluster=attestation.ClusterSettings(
-                group=self._spec.group,
-                max_crashed=replication.max_crashed,
-                max_rolled_back=replication.max_rolled_back,
-                durability=attestation.Durability[replication.durability.upper()],
-                early_ackers=replication.early_ackers,
-                sync_schedule=attestation.SyncSchedule[schedule],
-                packet_bytes=replication.packet_bytes,
-                use_sequencer=bool(self._spec.sequencers),
-            ),
-            secrets=keyring.secrets(replica),
-            replica=replica,
-            members=tuple(attestation.Member(*entry) for entry in admission.incarnations.items()),
-            first_view=admission.first_view,
-            witnessed=admission.cluster.witness,
-            store=store.for_heap(replication.heap_bytes) if replication.heap_bytes else store(),
-        )
+def measure(spec: ClusterSpec, image: Path | None = None) -> list[bytes]:
+    """What an enclave that runs `image`, or the code installed beside us, would show."""
+    if spec.tee == "simulated":
+        return [attestation.simulated_measurement(image or find_program("stampede-replica"))]
+    image = image or find_enclave_image()
+    on_hardware = attestation.read_signed_image(image).measurement
+    return [on_hardware, attestation.simulated_measurement(image)] if spec.dev else [on_hardware]
 
 
-def _send(connection: socket.socket, message: object) -> None:
-    connection.settimeout(HANDSHAKE_SECONDS)
-    connection.sendall(json.dumps(message).encode() + b"\n")
+def policy_for(spec: ClusterSpec, decisions: Decisions) -> attestation.Policy:
+    """A dev cluster that lists nothing takes the installed code, and so survives a rebuild."""
+    given = spec.attestation
+    listed = [bytes.fromhex(each) for each in given.measurements]
+    if spec.dev and not listed and not given.signers:
+        listed = measure(spec)
+    return attestation.Policy(
+        measurements=frozenset({*listed, *decisions.allowed}),
+        retired=frozenset(decisions.retired),
+        signers=frozenset(bytes.fromhex(each) for each in given.signers),
+        product_id=given.product_id,
+        min_security_version=given.min_security_version,
+        accepted_tcb=frozenset(attestation.Tcb[each.upper()] for each in given.accepted_tcb),
+        allow_debug=given.allow_debug,
+        allow_simulated=spec.dev,
+    )
 
 
-def _receive(connection: socket.socket, deadline: float) -> Any:
-    line = read_line(connection, attestation.MAX_MESSAGE_BYTES, deadline)
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        raise attestation.Refused("its message is not JSON") from None
+def provision(
+    spec: ClusterSpec,
+    state: State,
+    hello: Any,
+    send: Callable[[object], None],
+    receive: Callable[[], Any],
+) -> None:
+    """The rest of one exchange. Raises Refused for good, and StampedeError to be asked again."""
+    if not (cluster := state.cluster()).issues:
+        raise StampedeError(HINDRANCES[cluster.standing])
+    owner = Ed25519PrivateKey.from_private_bytes(state.keyring().owner_seed())
+    handshake = attestation.Handshake(owner, policy_for(spec, state.decisions()), state.hosts())
+    send(handshake.challenge(hello))
+    attested = handshake.verify(receive())
+    replica = attested.replica
+    admission = state.admit(replica, attested.measurement, attested.kind)
+    keyring = Keyring(state.root_key, admission.cluster.id)
+    send(attested.seal(_provision(spec, replica, admission, keyring, hello.get("disk_keys"))))
+    log.info(
+        "%s is incarnation %d, on %s evidence",
+        replica_name(replica),
+        admission.starts[replica].incarnation,
+        attested.kind,
+    )
+
+
+def old_disk_keys(
+    keyring: Keyring, decisions: Decisions, replica: int, hint: object
+) -> list[DiskKey]:
+    """Those that the host says its files are under, unless they have been retired."""
+    allowed = range(decisions.member(replica).disk_floor, decisions.keys.current.number)
+    asked = {it for it in hint if type(it) is int} if isinstance(hint, list) else set()
+    generations = sorted(each for each in asked if each in allowed)[-MAX_OLD_DISK_KEYS:]
+    return [keyring.disk_key(replica, generation) for generation in generations]
+
+
+def _provision(
+    spec: ClusterSpec, replica: int, admission: Admission, keyring: Keyring, hint: object
+) -> attestation.Provision:
+    replication, start = admission.cluster.replication, admission.starts[replica]
+    store = attestation.StoreSettings
+    schedule = replication.sync_schedule.upper().replace("-", "_")
+    return attestation.Provision(
+        cluster=attestation.ClusterSettings(
+            group=spec.group,
+            durability=attestation.Durability[replication.durability.upper()],
+            early_ackers=replication.early_ackers,
+            sync_schedule=attestation.SyncSchedule[schedule],
+            packet_bytes=replication.packet_bytes,
+            use_sequencer=bool(spec.sequencers),
+        ),
+        replica=replica,
+        control=keyring.control_key(replica, start.incarnation, start.measurement),
+        directive=directive_for(replica, admission.decisions, admission.starts, spec, keyring),
+        old_disk_keys=old_disk_keys(keyring, admission.decisions, replica, hint),
+        first_view=admission.first_view,
+        witnessed=admission.cluster.witness,
+        store=store.for_heap(replication.heap_bytes) if replication.heap_bytes else store(),
+    )

@@ -153,7 +153,7 @@ class DevCluster:
             status = self.status()
         if status.reports:
             with State(self.directory) as state:
-                record_witness(state, status.reports.values())
+                record_witness(state, status.reports)
 
     def _stop_everything(self) -> None:
         living = self.processes.living()

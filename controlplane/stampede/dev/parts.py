@@ -100,7 +100,7 @@ def make_parts(
     directory: ClusterDirectory, options: DevOptions, spec: ClusterSpec, plan: Plan
 ) -> dict[str, Part]:
     """Fails if any program is missing, so that nothing starts in vain."""
-    parts = {CONTROLPLANE: Part(None, python_module("stampede.daemon", directory))}
+    parts = {CONTROLPLANE: Part("client", python_module("stampede.daemon", directory))}
     if options.impaired:
         parts[WIRE] = Part(WIRE, _wire_command(options, plan))
     for sequencer in spec.sequencers:

@@ -35,7 +35,7 @@ def restore(
         if (asked.replication(), asked.tee) != (replication, options.tee):
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
-        with stage_restore(directory, successor, sorted(state.hosts()), source) as staged:
+        with stage_restore(directory, successor, state.intentions().roster.ids, source) as staged:
             was_up = bool(cluster.processes.living())
             cluster.down()
             staged.install(state.cluster().id)

@@ -12,7 +12,6 @@ from stampede.dev.cluster import POLL_SECONDS, DevCluster
 from stampede.dev.namespaces import NETWORK, Network, holder, load_network
 from stampede.dev.options import Backend, DevOptions, choose_backend
 from stampede.dev.parts import (
-    CONTROLPLANE,
     GATEWAY,
     make_parts,
     make_plan,
@@ -149,9 +148,8 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
     with State(directory) as state:
         bundles.write_replica_configs(directory, spec, state.keyring())
         if keep:
-            bundles.write_client_bundle(directory, spec, state.keyring())
+            bundles.write_owner_bundle(directory, spec, state.keyring())
     try:
-        cluster.launch(CONTROLPLANE, parts[CONTROLPLANE])
         if not plan.on_loopback:
             cluster.processes.spawn(NETWORK, network_command(directory))
             cluster.wait_for(NETWORK, lambda: bool(load_network(directory).namespaces))
@@ -225,4 +223,4 @@ def _open(cluster: DevCluster, status: ClusterStatus) -> None:
         if not state.cluster().opened:
             state.open_to_clients()
         if not cluster.directory.client_config.exists():
-            bundles.write_client_bundle(cluster.directory, status.spec, state.keyring())
+            bundles.write_owner_bundle(cluster.directory, status.spec, state.keyring())

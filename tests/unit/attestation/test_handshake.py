@@ -16,7 +16,6 @@ from stampede.attestation import (
     Policy,
     Provision,
     Refused,
-    Secrets,
     Tcb,
     write_host_credential,
 )
@@ -24,7 +23,10 @@ from stampede.attestation.credentials import raw_key
 from stampede.attestation.handshake import host_statement
 from stampede.attestation.sealing import Claims
 from stampede.attestation.sgx import VERIFIER, read_sgx_claims, verify_sgx
+from stampede.decisions import Roster
+from stampede.directives import Directive
 from stampede.errors import StampedeError
+from stampede.keys import DiskKey, Generation, TrafficKeys
 from stampede.programs import find_program
 
 OWNER = Ed25519PrivateKey.generate()
@@ -87,7 +89,9 @@ def test_one_attestation_seals_one_provision_for_its_own_replica():
     attested = attest(Host())
     assert (attested.replica, attested.kind) == (0, Kind.SIMULATED)
     secret = b"k" * 32
-    provision = Provision(ClusterSettings(group=1), Secrets(*[secret] * 5), 0, ())
+    keys = [TrafficKeys(Generation(), secret, secret, secret)]
+    directive = Directive(1, keys, 1, DiskKey(1, secret), [], {0: 1}, 0, {}, Roster(1, (0,), 0, 0))
+    provision = Provision(ClusterSettings(group=1), 0, secret, directive)
     with pytest.raises(ValueError, match="replica 0 attested"):
         attested.seal(replace(provision, replica=1))
     assert secret.hex() not in attested.seal(provision)["provision"]
@@ -130,6 +134,12 @@ def test_only_a_dev_cluster_accepts_simulated_evidence(kind):
     assert attest(Host(kind)).kind == kind
     with pytest.raises(Refused, match="only a dev cluster"):
         attest(Host(kind), replace(DEV, allow_simulated=False))
+
+
+def test_a_retired_measurement_is_refused_whatever_else_allows_it():
+    for attempt, policy in ((lambda it: attest(Host(), it), DEV), (attest_sgx, REAL)):
+        with pytest.raises(Refused, match="was retired"):
+            attempt(replace(policy, retired=frozenset({MEASUREMENT})))
 
 
 def test_a_stranger_gets_no_challenge():

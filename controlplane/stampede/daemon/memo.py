@@ -1,0 +1,129 @@
+"""Writes each decision into the cluster's own replicated state, before it takes effect.
+
+That memo outlives this machine. A control plane that is restored from a backup reads it and claims
+the next era, after which the cluster takes no memo from the one before.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import msgspec
+
+from stampede.changes import owe_rotation
+from stampede.decisions import Decisions, Start
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
+from stampede.governance import FencedError, Governance, Governed, StaleError
+from stampede.spec import ReplicaSpec, load_spec, save_spec
+from stampede.state import ERA_SHIFT, HINDRANCES, State, checked_era
+
+
+@dataclass(frozen=True)
+class Memo:
+    format: Literal[1]
+    cluster_id: bytes  # Data that is restored from a backup brings its old cluster's memo along.
+    decisions: Decisions
+    starts: dict[int, Start]
+    places: list[ReplicaSpec]
+
+
+class MemoKeeper:
+    """Any thread may call it, with a `State` of its own."""
+
+    def __init__(self, directory: ClusterDirectory, connect: Callable[[State], Governance]) -> None:
+        self.lock = threading.RLock()  # Held from reading decisions to proposing new ones.
+        self._directory = directory
+        self._connect = connect
+        self._is_ours = False
+
+    def require_standing(self, state: State) -> None:
+        if (standing := state.cluster().standing) != "current":
+            raise StampedeError(HINDRANCES[standing])
+
+    def check(self, state: State) -> None:
+        """Makes sure that the memo holds nothing that `state` does not know."""
+        with self.lock:
+            self.require_standing(state)
+            if self._is_ours:
+                return
+            cluster, stored = state.cluster(), self._connect(state).read()
+            memo = _decode(stored)
+            if memo and memo.cluster_id != cluster.id:
+                with state.transaction():
+                    state.update(era=checked_era(max(cluster.era, stored.era + 1)))
+                    state.propose(lambda decisions: _inherit(decisions, memo))
+            elif stored.era > cluster.era or stored.version > cluster.offered:
+                stand_down(state)
+                raise StampedeError(HINDRANCES["outdated"])
+            self._is_ours = True
+
+    def write(self, state: State) -> None:
+        """Puts the proposal into effect. If that fails it stays proposed."""
+        with self.lock:
+            if state.proposal() is None:
+                return
+            self.check(state)
+            decisions, starts = state.offer()
+            cluster = state.cluster()
+            places = [it for it in load_spec(self._directory).replicas if it.id in decisions.ids]
+            memo = msgspec.json.encode(Memo(1, cluster.id, decisions, starts, places))
+            try:
+                self._connect(state).write(cluster.era, decisions.serial, memo, decisions.grants())
+            except (FencedError, StaleError):
+                self._is_ours = False
+                self.check(state)
+                raise
+            state.enact(decisions, starts)
+
+    def take_over(self, state: State, find_starts: Callable[[], dict[int, Start]]) -> None:
+        """Ends a restore. A kill on the way only wastes an era."""
+        with self.lock:
+            cluster, governance = state.cluster(), self._connect(state)
+            blind = cluster.standing == "blind"  # It has opened an era on trust already.
+            held = governance.read().era
+            era = checked_era(max(held + 1, cluster.era + (not blind)))
+            memo = _decode(governance.claim(held, era))
+            decisions = ours = state.intentions()
+            if memo and memo.cluster_id != cluster.id:
+                decisions = _inherit(ours, memo)
+            elif memo:
+                self._add_places(memo.places)
+                state.record_starts(memo.starts)
+                if memo.decisions.serial > cluster.offered:
+                    decisions = memo.decisions
+            if blind:
+                decisions = replace(decisions, keys=ours.keys)
+                decisions = owe_rotation(decisions, "the control plane was restored on trust")
+            state.record_starts(find_starts())
+            with state.transaction():
+                epoch = max(cluster.epoch, era << ERA_SHIFT)
+                state.update(standing="current", era=era, epoch=epoch, sequencer=None)
+                state.log("state", f"read the memo and took over, in era {era}")
+                state.enact(replace(decisions, serial=max(ours.serial, era << 32) + 1))
+            self._is_ours = True
+
+    def _add_places(self, places: list[ReplicaSpec]) -> None:
+        spec = load_spec(self._directory)
+        known = {place.id for place in spec.replicas}
+        if missing := [place for place in places if place.id not in known]:
+            save_spec(self._directory, replace(spec, replicas=(*spec.replicas, *missing)))
+
+
+def stand_down(state: State) -> None:
+    with state.transaction():
+        state.update(standing="outdated")
+        state.log("state", "found that the cluster has had newer orders, and stopped issuing")
+
+
+def _inherit(decisions: Decisions, memo: Memo) -> Decisions:
+    """The restored data still knows the old clients' ids, as the owners of leases."""
+    return replace(decisions, last_client=max(decisions.last_client, memo.decisions.last_client))
+
+
+def _decode(stored: Governed) -> Memo | None:
+    try:
+        return msgspec.json.decode(stored.memo, type=Memo) if stored.memo else None
+    except msgspec.DecodeError as error:
+        raise StampedeError(f"the cluster's memo is of another version: {error}") from None

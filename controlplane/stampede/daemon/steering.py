@@ -1,0 +1,187 @@
+"""Takes each change that has been decided one step further, or says what it is waiting for.
+
+All progress is in the decisions, so a control plane that was killed goes on where it stopped. It
+loses only its timers, and no step relies on one for safety.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from stampede.changes import names, owe_rotation, settle_on
+from stampede.daemon.sighting import Sighting
+from stampede.decisions import Decisions, Keys, Start
+from stampede.directory import replica_name
+from stampede.keys import Generation
+
+STRAGGLER_SECONDS = 2.0  # How long one host can hold up what a quorum has done.
+CLIENT_SWITCH_SECONDS = 0.2  # For busy clients to fetch their new key, while the old one works.
+HANDOVER_SECONDS = 10.0
+
+Step = Decisions | str | None  # New decisions, what is awaited, or nothing to do.
+
+
+@dataclass(frozen=True)
+class Facts:
+    decisions: Decisions
+    starts: Mapping[int, Start]
+    sighting: Sighting
+    epoch: int  # The last that was issued.
+    rotate_seconds: float | None
+    date: float  # Unix time, for the schedule.
+    now: float  # Monotonic time, for patience.
+
+
+@dataclass
+class Course:
+    decisions: Decisions | None = None
+    waiting: dict[str, str] = field(default_factory=dict)  # By topic.
+    restart: int | None = None  # Whose host is to restart its enclave.
+
+
+class Steering:
+    def __init__(self) -> None:
+        self._timers: dict[Hashable, float] = {}
+        self._restarted: dict[int, int] = {}  # The incarnation that each host was asked to end.
+
+    def steer(self, facts: Facts) -> Course:
+        """Makes at most one new decision."""
+        self._facts, self._course = facts, Course()
+        self._old_timers, self._timers = self._timers, {}
+        topics: dict[str, Callable[[Decisions], Step]] = {
+            "directive": self._undelivered,
+            "keys": self._rotate,
+            "members": self._change_members,
+            "leaving": self._see_off,
+            "leader": self._move_leader,
+            "upgrade": self._upgrade,
+            "disks": self._retire_disk_keys,
+        }
+        for topic, advance in topics.items():
+            step = advance(facts.decisions)
+            if isinstance(step, Decisions):
+                self._course.decisions = self._course.decisions or step
+            if step is not None:
+                self._course.waiting[topic] = step if isinstance(step, str) else ""
+        return self._course
+
+    def _has_waited(self, seconds: float, *subject: Hashable) -> bool:
+        """Counts from the first of the unbroken run of rounds that have asked about `subject`."""
+        since = self._timers[subject] = self._old_timers.get(subject, self._facts.now)
+        return self._facts.now - since >= seconds
+
+    def _undelivered(self, decisions: Decisions) -> str | None:
+        """Any quorum that can still commit must meet an enclave that has the directive."""
+        proven = self._facts.sighting.proven
+        have = {id for id, testimony in proven.items() if testimony.directive >= decisions.serial}
+        for roster in (decisions.roster, *decisions.targets):
+            if len(have.intersection(roster.ids)) < roster.quorum:
+                return f"{names(set(roster.ids) - have)} to take the newest directive"
+        late = {id for id in decisions.ids if id in proven} - have
+        stragglers = [id for id in late if not self._has_waited(STRAGGLER_SECONDS, "late", id)]
+        return f"{names(stragglers)} to take the newest directive" if stragglers else None
+
+    def _rotate(self, decisions: Decisions) -> Step:
+        keys, facts = decisions.keys, self._facts
+        if keys.next:
+            switched = replace(keys, previous=keys.current, current=keys.next, next=None)
+            return self._undelivered(decisions) or replace(decisions, keys=switched)
+        if keys.previous:
+            ended = Keys(since=facts.date, current=keys.current, owed=keys.owed)
+            return (
+                self._undelivered(decisions)
+                or self._not_switched(keys.current)
+                or replace(decisions, keys=ended)
+            )
+        # A date in the future, left by a clock that was wrong, must not put rotation off.
+        due = facts.rotate_seconds and abs(facts.date - keys.since) >= facts.rotate_seconds
+        if not keys.owed and not due:
+            return None
+        number = keys.current.number + 1
+        number += number % 256 == 0  # Packets carry the low byte, and 0 marks a knock.
+        made = Generation(number, max(facts.epoch + 1, keys.current.first_epoch))
+        return replace(decisions, keys=replace(keys, next=made, owed=None))
+
+    def _not_switched(self, generation: Generation) -> str | None:
+        sighting = self._facts.sighting
+        epoch = 0 if sighting.leader is None else sighting.reports[sighting.leader].epoch
+        stale = 0 < epoch < generation.first_epoch
+        if stale and not self._has_waited(STRAGGLER_SECONDS, "epoch", generation):
+            return "the sequencer to stamp with the new key"
+        if not self._has_waited(CLIENT_SWITCH_SECONDS, "clients", generation):
+            return "clients to switch to the new key"
+        return None
+
+    def _retire_disk_keys(self, decisions: Decisions) -> Step:
+        current, proven = decisions.keys.current.number, self._facts.sighting.proven
+        oldest = {id: min(it.oldest_disk_key, current) for id, it in proven.items()}
+        members = tuple(
+            replace(member, disk_floor=max(member.disk_floor, oldest.get(member.id, 0)))
+            for member in decisions.members
+        )
+        if members != decisions.members:
+            return replace(decisions, members=members)
+        behind = [it.id for it in members if it.id in proven and it.disk_floor < current]
+        return f"{names(behind)} to store a snapshot under the new disk key" if behind else None
+
+    def _change_members(self, decisions: Decisions) -> Step:
+        sighting = self._facts.sighting
+        if wanted := decisions.wanted:
+            newcomers = set(wanted.ids) - set(decisions.roster.ids)
+            if absent := newcomers - set(sighting.proven):
+                return f"{names(absent)} to start"
+            if behind := newcomers - sighting.healthy:
+                return f"{names(behind)} to catch up"
+            if len(sighting.healthy.intersection(wanted.ids)) < wanted.quorum:
+                return f"{names(set(wanted.ids) - sighting.healthy)} to join the view"
+            return replace(decisions, wanted=None, targets=(wanted,))
+        if not decisions.targets:
+            return None
+        target = decisions.targets[-1]
+        if any(testimony.roster == target.number for testimony in sighting.proven.values()):
+            return settle_on(decisions, target)
+        return f"a view of {names(target.ids)} alone"
+
+    def _see_off(self, decisions: Decisions) -> Step:
+        if not decisions.leaving:
+            return None
+        running = [it.id for it in decisions.leaving if it.id in self._facts.sighting.proven]
+        if running and not self._has_waited(STRAGGLER_SECONDS, "leaving", decisions.leaving):
+            return f"{names(running)} to stop"
+        return replace(decisions, leaving=())
+
+    def _move_leader(self, decisions: Decisions) -> Step:
+        wish = decisions.leader
+        if wish is None:
+            return None
+        if self._facts.sighting.leader == wish or self._has_waited(HANDOVER_SECONDS, "lead", wish):
+            return replace(decisions, leader=None)
+        return f"{replica_name(wish)} to take the lead"
+
+    def _upgrade(self, decisions: Decisions) -> Step:
+        upgrade, starts, sighting = decisions.upgrade, self._facts.starts, self._facts.sighting
+        if upgrade is None:
+            self._restarted.clear()
+            return None
+        if out := set(decisions.ids) - sighting.healthy:
+            return f"{names(out)} to install a view"
+        old = [id for id in decisions.ids if starts[id].measurement not in upgrade.measurements]
+        if not old:
+            retired = (*decisions.retired, *upgrade.outgoing)
+            done = replace(decisions, upgrade=None, allowed=upgrade.measurements, retired=retired)
+            return owe_rotation(done, "the old enclave was retired") if upgrade.outgoing else done
+        if decisions.leader is not None:
+            return "the leader to hand over"
+        replica = min(old, key=lambda id: (id == sighting.leader, id))
+        if replica == sighting.leader and len(decisions.ids) > 1:
+            return replace(decisions, leader=min(set(decisions.ids) - {replica}))
+        return self._restart(replica)
+
+    def _restart(self, replica: int) -> str:
+        start, name = self._facts.starts[replica], replica_name(replica)
+        if self._restarted.setdefault(replica, start.incarnation) == start.incarnation:
+            self._course.restart = replica
+            return f"{name} to restart"
+        return (
+            f"the new enclave to be installed on the host of {name}, and restarted there: "
+            f"it came back as {start.measurement.hex()}"
+        )
