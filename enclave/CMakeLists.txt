@@ -22,7 +22,7 @@ foreach(part shield store sealed_log)
   target_link_libraries(stampede_${part} INTERFACE stampede_crypto)
 endforeach()
 
-stampede_trusted_library(stampede_replica . protocols protocols/ordered)
+stampede_trusted_library(stampede_replica . protocols protocols/common protocols/ordered)
 target_link_libraries(stampede_replica INTERFACE stampede_shield stampede_sealed_log)
 
 foreach(part boundary platform)

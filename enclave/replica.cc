@@ -1,7 +1,7 @@
 #include "enclave/replica.h"
 
-#include "enclave/protocols/ordered/checkpoint.h"
-#include "enclave/protocols/ordered/recovery.h"
+#include "enclave/protocols/common/checkpoint.h"
+#include "enclave/protocols/common/recovery.h"
 #include "enclave/protocols/ordered/report.h"
 #include "enclave/protocols/ordered/router.h"
 

@@ -3,7 +3,7 @@
 // Links: stampede_replica stampede_store stampede_sim_disk
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "enclave/protocols/ordered/recovery.h"
+#include "enclave/protocols/common/recovery.h"
 #include "enclave/store/store.h"
 #include "sim/disk.h"
 #include "sim/host_memory.h"

@@ -6,6 +6,7 @@ tests/unit/sim must then break a safety check of the simulator.
 
 from dataclasses import dataclass
 
+COMMON = "enclave/protocols/common"
 ORDERED = "enclave/protocols/ordered"
 
 
@@ -46,8 +47,8 @@ FAULTS = {
     # Rule 5: F+1 promises elect, however many are suspicious.
     "plain-majority": fault(
         "RolledBackFollowerJoinsADeposedLeader",
-        (f"{ORDERED}/polling.cc", "elects(willing, suspicious)", "elects(willing, 0)"),
-        (f"{ORDERED}/candidate.cc", "elects(promised, suspicious)", "elects(promised, 0)"),
+        (f"{COMMON}/polling.cc", "elects(willing, suspicious)", "elects(willing, 0)"),
+        (f"{COMMON}/candidate.cc", "elects(promised, suspicious)", "elects(promised, 0)"),
     ),
     # Rule 5: a replica promises to a candidate whose table is older than its own. The shield and
     # the acceptor both consult the table, so taking the sender's word for it disarms both.
@@ -64,24 +65,24 @@ FAULTS = {
     # Rule 5: promising does not adopt the candidate's table, and nor does its poll.
     "promise-forgets-table": fault(
         "SupersededCloneLeadsAView",
-        (f"{ORDERED}/acceptor.cc", "core_.known.learn(poll.table);", ""),
+        (f"{COMMON}/acceptor.cc", "core_.known.learn(poll.table);", ""),
         (
-            f"{ORDERED}/acceptor.cc",
+            f"{COMMON}/acceptor.cc",
             "core_.known.learn(prepare.table);",
             "Incarnations merged = core_.known; merged.learn(prepare.table);",
         ),
         (
-            f"{ORDERED}/acceptor.cc",
+            f"{COMMON}/acceptor.cc",
             "core_.known.agrees_with(prepare.table)",
             "merged.agrees_with(prepare.table)",
         ),
-        (f"{ORDERED}/core.cc", "  known.learn(table);", ""),
+        (f"{COMMON}/core.cc", "  known.learn(table);", ""),
     ),
     # Rule 6: a new incarnation is told its own number, and nobody else's.
     "start-without-table": fault(
         "ClonesLeftAsleepAtDifferentTimesWakeAndFormAQuorum",
         (
-            f"{ORDERED}/core.cc",
+            f"{COMMON}/core.cc",
             "index(known.index_of(",
             """known([&] {
               Table table = config.directive.members;
@@ -125,11 +126,11 @@ FAULTS = {
     # Rule 5: the longest log wins, whether or not it extends the longest synced prefix.
     "longest-log-wins": fault(
         "LongestLogContradictsASlowCommit",
-        (f"{ORDERED}/log_choice.cc", " || extends(*promise, choice.synced) != true", ""),
+        (f"{COMMON}/log_choice.cc", " || extends(*promise, choice.synced) != true", ""),
     ),
     # Rule 5: a view starts with the synced prefix alone.
     "drop-unsynced-tail": fault(
         "FastCommitOutlivesALeaderThatNeverSyncedIt",
-        (f"{ORDERED}/log_choice.cc", "extends(*promise, choice.synced) != true", "true"),
+        (f"{COMMON}/log_choice.cc", "extends(*promise, choice.synced) != true", "true"),
     ),
 }

@@ -1,8 +1,8 @@
 // Rules 3 and 4 on a follower: matches its log to the leader's, and asks for what it lacks.
 #pragma once
 
+#include "enclave/protocols/common/suspicion.h"
 #include "enclave/protocols/ordered/normal_case.h"
-#include "enclave/protocols/ordered/suspicion.h"
 
 namespace stampede {
 

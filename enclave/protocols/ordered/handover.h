@@ -3,7 +3,7 @@
 // until that one asks.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,13 +1,13 @@
 // A replica's part while it leads one view. It ends with the replica's next promise.
 #pragma once
 
+#include "enclave/protocols/common/listeners.h"
+#include "enclave/protocols/common/suspicion.h"
+#include "enclave/protocols/common/timeouts.h"
 #include "enclave/protocols/ordered/gaps.h"
 #include "enclave/protocols/ordered/handover.h"
 #include "enclave/protocols/ordered/leader_sync.h"
-#include "enclave/protocols/ordered/listeners.h"
 #include "enclave/protocols/ordered/sequencer_watch.h"
-#include "enclave/protocols/ordered/suspicion.h"
-#include "enclave/protocols/ordered/timeouts.h"
 
 namespace stampede {
 

@@ -1,7 +1,7 @@
 // Rule 3 on the leader: heartbeats, the slow commit, and what they show of each follower.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

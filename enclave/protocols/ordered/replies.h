@@ -2,7 +2,7 @@
 // kept until its client has all of it.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -4,7 +4,7 @@
 // packets ends a sequenced view; only their return starts one.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

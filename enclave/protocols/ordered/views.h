@@ -2,12 +2,12 @@
 // when it promises, and starts the next ones when it installs.
 #pragma once
 
-#include "enclave/protocols/ordered/candidate.h"
-#include "enclave/protocols/ordered/catch_up.h"
+#include "enclave/protocols/common/candidate.h"
+#include "enclave/protocols/common/catch_up.h"
+#include "enclave/protocols/common/log_server.h"
+#include "enclave/protocols/common/polling.h"
 #include "enclave/protocols/ordered/follower.h"
 #include "enclave/protocols/ordered/leader.h"
-#include "enclave/protocols/ordered/log_server.h"
-#include "enclave/protocols/ordered/polling.h"
 
 namespace stampede {
 

@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "enclave/protocols/ordered/early_ack.h"
-#include "enclave/protocols/ordered/log_choice.h"
+#include "enclave/protocols/common/early_ack.h"
+#include "enclave/protocols/common/log_choice.h"
 #include "enclave/protocols/quorum.h"
 #include "enclave/protocols/session_table.h"
 #include "host/client/core/commit_rule.h"

@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/polling.h"
+#include "enclave/protocols/common/polling.h"
 
 namespace stampede {
 

@@ -1,7 +1,7 @@
 // Cuts one snapshot into pieces as a peer asks for them, holding only those that it may yet need.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,6 +1,6 @@
-#include "enclave/protocols/ordered/candidate.h"
+#include "enclave/protocols/common/candidate.h"
 
-#include "enclave/protocols/ordered/membership.h"
+#include "enclave/protocols/common/membership.h"
 
 namespace stampede {
 

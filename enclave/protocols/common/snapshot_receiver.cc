@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/snapshot_receiver.h"
+#include "enclave/protocols/common/snapshot_receiver.h"
 
 namespace stampede {
 namespace {

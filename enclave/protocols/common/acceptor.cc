@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/acceptor.h"
+#include "enclave/protocols/common/acceptor.h"
 
 namespace stampede {
 

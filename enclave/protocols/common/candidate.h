@@ -1,8 +1,8 @@
 // Rule 5 for the replica that asks: one attempt at one view number.
 #pragma once
 
-#include "enclave/protocols/ordered/acceptor.h"
-#include "enclave/protocols/ordered/log_choice.h"
+#include "enclave/protocols/common/acceptor.h"
+#include "enclave/protocols/common/log_choice.h"
 
 namespace stampede {
 

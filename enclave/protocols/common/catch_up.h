@@ -2,7 +2,7 @@
 // finds the prefix that the two share, or else takes a snapshot, and then fetches the entries.
 #pragma once
 
-#include "enclave/protocols/ordered/snapshot_receiver.h"
+#include "enclave/protocols/common/snapshot_receiver.h"
 
 namespace stampede {
 

@@ -2,7 +2,7 @@
 // stays as it is, since its promises rest on it.
 #pragma once
 
-#include "enclave/protocols/ordered/snapshot_sender.h"
+#include "enclave/protocols/common/snapshot_sender.h"
 #include "enclave/protocols/window.h"
 
 namespace stampede {

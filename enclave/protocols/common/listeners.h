@@ -2,7 +2,7 @@
 // happened through the log, so a watch sees committed state and nothing else.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

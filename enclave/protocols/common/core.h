@@ -2,11 +2,11 @@
 #pragma once
 
 #include "enclave/protocols/clock.h"
-#include "enclave/protocols/ordered/journal.h"
-#include "enclave/protocols/ordered/sequencer_state.h"
-#include "enclave/protocols/ordered/timing.h"
+#include "enclave/protocols/common/journal.h"
+#include "enclave/protocols/common/sequencer_state.h"
 #include "enclave/protocols/quorum.h"
 #include "enclave/protocols/snapshot.h"
+#include "enclave/protocols/timing.h"
 #include "enclave/replica.h"
 #include "enclave/shield/shield.h"
 

@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/log_choice.h"
+#include "enclave/protocols/common/log_choice.h"
 
 namespace stampede {
 namespace {

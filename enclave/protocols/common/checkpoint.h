@@ -2,7 +2,7 @@
 // has changed, so that the older files can go.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,6 +1,6 @@
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
-#include "enclave/protocols/ordered/early_ack.h"
+#include "enclave/protocols/common/early_ack.h"
 
 namespace stampede {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "enclave/protocols/ordered/acceptor.h"
+#include "enclave/protocols/common/acceptor.h"
 
 namespace stampede {
 

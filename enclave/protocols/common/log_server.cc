@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/log_server.h"
+#include "enclave/protocols/common/log_server.h"
 
 namespace stampede {
 

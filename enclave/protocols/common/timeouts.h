@@ -2,7 +2,7 @@
 // the log only once the clocks of a commit quorum back it.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/recovery.h"
+#include "enclave/protocols/common/recovery.h"
 
 namespace stampede {
 

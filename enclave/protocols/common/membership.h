@@ -2,7 +2,7 @@
 // docs/membership.md says why that is safe.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,7 +1,7 @@
 // Rule 10: this replica's own timer on the leader, or on the candidate that it promised.
 #pragma once
 
-#include "enclave/protocols/ordered/core.h"
+#include "enclave/protocols/common/core.h"
 
 namespace stampede {
 

@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/journal.h"
+#include "enclave/protocols/common/journal.h"
 
 namespace stampede {
 

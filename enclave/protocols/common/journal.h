@@ -3,7 +3,7 @@
 // With `--durability memory` it writes nothing, and nothing waits.
 #pragma once
 
-#include "enclave/protocols/ordered/durable_state.h"
+#include "enclave/protocols/common/durable_state.h"
 #include "enclave/sealed_log/sealed_log.h"
 #include "enclave/shield/incarnations.h"
 

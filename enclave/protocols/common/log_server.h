@@ -2,7 +2,7 @@
 // that it promised. It lives as long as one promise, under which the log only grows.
 #pragma once
 
-#include "enclave/protocols/ordered/snapshot_sender.h"
+#include "enclave/protocols/common/snapshot_sender.h"
 
 namespace stampede {
 

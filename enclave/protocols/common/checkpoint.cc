@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/checkpoint.h"
+#include "enclave/protocols/common/checkpoint.h"
 
 namespace stampede {
 namespace {

@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/snapshot_sender.h"
+#include "enclave/protocols/common/snapshot_sender.h"
 
 namespace stampede {
 namespace {

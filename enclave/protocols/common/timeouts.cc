@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/timeouts.h"
+#include "enclave/protocols/common/timeouts.h"
 
 #include "enclave/protocols/ordered/sequencer_watch.h"
 

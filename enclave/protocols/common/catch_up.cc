@@ -1,4 +1,4 @@
-#include "enclave/protocols/ordered/catch_up.h"
+#include "enclave/protocols/common/catch_up.h"
 
 namespace stampede {
 

@@ -1,7 +1,7 @@
 // Rules 5 and 10 for the replica that is asked: when it promises, and what it then says.
 #pragma once
 
-#include "enclave/protocols/ordered/suspicion.h"
+#include "enclave/protocols/common/suspicion.h"
 
 namespace stampede {
 
