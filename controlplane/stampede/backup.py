@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stampede.directory import ClusterDirectory, replica_name
+from stampede.disk_copy import disk_of
 from stampede.errors import StampedeError
 from stampede.files import require_new_file, sync_directory
 from stampede.keys import Generation, Keyring, WriteMark, derive_key
@@ -49,7 +50,8 @@ def take_backup(
         for replica in [*followers, leader]:
             try:
                 _store_snapshot(directory, replica, needed)
-                backup = _export(directory.data(replica), state, replica, draft, needed)
+                with disk_of(directory, replica, Path(scratch)) as data:
+                    backup = _export(data, state, replica, draft, needed)
             except StampedeError as error:
                 failures.append(f"{replica_name(replica)}: {error}")
                 continue

@@ -1,75 +1,167 @@
-"""Writes what each host is given: a replica's configuration, a client's configuration and key."""
+"""Writes what each host is given. A replica's or a sequencer's bundle holds no cluster secret."""
 
 import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from stampede.attestation import write_host_credential
-from stampede.decisions import OWNER_CLIENT
-from stampede.directory import CLIENT_CONFIG, CLIENT_KEY, CLIENT_STATE, ClusterDirectory
+from stampede import directory as names
+from stampede.attestation.credentials import raw_key
+from stampede.decisions import OWNER_NAME
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
 from stampede.files import write_file, write_json
-from stampede.keys import Keyring
-from stampede.spec import ClusterSpec, Replication
+from stampede.keys import KEY_BYTES, Keyring
+from stampede.link import SERVER_NAME
+from stampede.link.certificates import Authority, Role
+from stampede.spec import ClusterSpec, ReplicaSpec, load_spec, save_spec
 from stampede.state import State
 
 
 def found_cluster(
-    directory: ClusterDirectory, replication: Replication, root_key: bytes | None = None
+    directory: ClusterDirectory, spec: ClusterSpec, root_key: bytes | None = None
 ) -> None:
-    """Makes the control plane's state, and enrols a new credential for each replica's host."""
+    """Makes the bundle of the control plane, and one for each host."""
+    root_key = root_key or secrets.token_bytes(KEY_BYTES)
     directory.hosts.mkdir(mode=0o700)
-    ids = range(replication.replicas)
-    for id in ids:
-        directory.credential(id).parent.mkdir(mode=0o700)
-    hosts = {id: write_host_credential(directory.credential(id)) for id in ids}
-    State.create(directory, replication, hosts, root_key)
+    hosts = {
+        replica.id: _issue(directory.bundle(replica.name), root_key, "replica", replica.name)
+        for replica in spec.replicas
+    }
+    State.create(directory, spec.replication, hosts, root_key)
+    write_own_credentials(directory, root_key)
+    with State(directory) as state:
+        describe_hosts(directory, spec, state.keyring(), {})
 
 
-def write_replica_configs(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
-    owner = Ed25519PrivateKey.from_private_bytes(keyring.owner_seed()).public_key()
+def reconfigure(directory: ClusterDirectory, spec: ClusterSpec) -> ClusterSpec:
+    """Makes `spec` the cluster's. Each sequencer that is new in it is enrolled."""
+    enrolled = {each.name: each.host_key for each in load_spec(directory).sequencers}
+    with State(directory) as state:
+        return describe_hosts(directory, spec, state.keyring(), enrolled)
+
+
+def describe_hosts(
+    directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring, enrolled: Mapping[str, str]
+) -> ClusterSpec:
+    """Writes the settings in hosts/, for new sequencers their credentials too, and then the spec.
+
+    Settings and credentials are separate files, so copying new settings over a bundle is safe.
+    """
+
+    def host_key(name: str) -> str:
+        if name in enrolled:
+            return enrolled[name]
+        return _issue(directory.bundle(name), keyring.root, "sequencer", name).hex()
+
+    directory.hosts.mkdir(mode=0o700, exist_ok=True)
+    sequencers = tuple(replace(each, host_key=host_key(each.name)) for each in spec.sequencers)
+    spec = replace(spec, sequencers=sequencers)
+    for each in sequencers:
+        _describe(directory.bundle(each.name), spec, "sequencer", each.name, each.metrics)
     for replica in spec.replicas:
-        config = {
-            "replica": replica.id,
-            "listen": replica.listen,
-            "replicas": {str(peer.id): peer.address for peer in spec.replicas},
-            "data_dir": str(directory.data(replica.id)),
-            "control_socket": str(directory.socket(replica.name)),
-            "controlplane": f"unix:{directory.socket('controlplane')}",
-            "owner_key": owner.public_bytes(Encoding.Raw, PublicFormat.Raw).hex(),
-            "credential": str(directory.credential(replica.id)),
-            "tee": spec.tee,
-            **({"allow_simulation": spec.dev} if spec.tee == "openenclave" else {}),
-            **_network(spec),
-        }
-        write_json(directory.replica_config(replica.id), config, durable=False)
+        _describe_replica(directory, spec, replica, keyring, directory.bundle(replica.name))
+    save_spec(directory, spec)
+    return spec
 
 
-def write_owner_bundle(directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring) -> None:
-    key = keyring.identity_key(OWNER_CLIENT)
-    write_client_bundle(directory.client, spec, keyring.cluster_id, OWNER_CLIENT, key)
+def write_replica_bundle(
+    directory: ClusterDirectory,
+    spec: ClusterSpec,
+    replica: ReplicaSpec,
+    keyring: Keyring,
+    into: Path | None = None,
+) -> bytes:
+    """For a newcomer. Returns the public key to enrol."""
+    into = into or directory.bundle(replica.name)
+    host_key = _issue(into, keyring.root, "replica", replica.name)
+    _describe_replica(directory, spec, replica, keyring, into)
+    return host_key
+
+
+def write_own_credentials(directory: ClusterDirectory, root_key: bytes) -> None:
+    authority = Authority(root_key)
+    write_file(directory.authority, authority.certificate())
+    write_file(directory.server_credential, authority.issue("controlplane", SERVER_NAME)[0])
+    write_file(directory.operator_credential, authority.issue("operator", "operator")[0])
+
+
+def write_owner_bundle(directory: ClusterDirectory, spec: ClusterSpec, state: State) -> None:
+    """Writes nothing if the owner's client has been revoked."""
+    keyring = state.keyring()
+    for client in state.decisions().clients:
+        if client.name == OWNER_NAME:
+            key = keyring.identity_key(client.id)
+            write_client_bundle(directory.client, spec, keyring.cluster_id, client.id, key)
 
 
 def write_client_bundle(
     into: Path, spec: ClusterSpec, cluster_id: bytes, client: int, key: bytes
 ) -> None:
-    into.mkdir(mode=0o700, exist_ok=True)
-    write_file(into / CLIENT_KEY, f"{key.hex()}\n".encode(), durable=False)
+    into.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_file(into / names.CLIENT_KEY, f"{key.hex()}\n".encode())
     config = {
         "version": 1,
         "cluster_id": cluster_id.hex(),
         "group": spec.group,
         "client": client,
         "packet_bytes": spec.replication.packet_bytes,
-        "key_file": CLIENT_KEY,
+        "key_file": names.CLIENT_KEY,
         "key_sha256": hashlib.sha256(key).hexdigest(),
-        "state_dir": CLIENT_STATE,
+        "state_dir": names.CLIENT_STATE,
         "replicas": [{"id": replica.id, "address": replica.address} for replica in spec.replicas],
         **({"bind": f"{spec.client_ip}:0"} if spec.client_ip else {}),
         **_network(spec),
     }
-    write_json(into / CLIENT_CONFIG, config, durable=False)
+    write_json(into / names.CLIENT_CONFIG, config)
+
+
+def _issue(bundle: Path, root_key: bytes, role: Role, name: str) -> bytes:
+    if bundle.exists() and not bundle.is_dir():
+        raise StampedeError(f"{bundle} is not a directory")
+    bundle.mkdir(mode=0o700, parents=True, exist_ok=True)
+    authority = Authority(root_key)
+    credential, identity = authority.issue(role, name)
+    write_file(bundle / names.CREDENTIAL, credential)
+    write_file(bundle / names.AUTHORITY, authority.certificate())
+    return identity.key
+
+
+def _describe(bundle: Path, spec: ClusterSpec, role: Role, name: str, metrics: str | None) -> None:
+    bundle.mkdir(mode=0o700, exist_ok=True)
+    host = {"version": 1, "role": role, "name": name, "metrics": metrics}
+    write_json(bundle / names.HOST_CONFIG, host, durable=False)
+    write_json(bundle / names.SPEC, spec, durable=False)
+
+
+def _describe_replica(
+    directory: ClusterDirectory,
+    spec: ClusterSpec,
+    replica: ReplicaSpec,
+    keyring: Keyring,
+    bundle: Path,
+) -> None:
+    _describe(bundle, spec, "replica", replica.name, replica.metrics)
+    owner = Ed25519PrivateKey.from_private_bytes(keyring.owner_seed()).public_key()
+    control_socket = f"../../run/{replica.name}.sock" if directory.is_dev else "control.sock"
+    config = {
+        "replica": replica.id,
+        "listen": replica.listen,
+        "replicas": {str(peer.id): peer.address for peer in spec.replicas},
+        "data_dir": replica.data,
+        "control_socket": control_socket,
+        "controlplane": spec.controlplane.address,
+        "owner_key": raw_key(owner).hex(),
+        "credential": names.CREDENTIAL,
+        "authority": names.AUTHORITY,
+        "tee": spec.tee,
+        **({"allow_simulation": spec.dev} if spec.tee == "openenclave" else {}),
+        **_network(spec),
+    }
+    write_json(bundle / names.REPLICA_CONFIG, config, durable=False)
 
 
 def _network(spec: ClusterSpec) -> dict[str, object]:

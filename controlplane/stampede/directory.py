@@ -9,7 +9,7 @@ SPEC = "cluster.json"
 AUTHORITY = "authority.pem"
 CREDENTIAL = "host.pem"
 REPLICA_CONFIG = "replica.json"
-SEQUENCER_CONFIG = "sequencer.json"
+HOST_CONFIG = "host.json"
 CLIENT_CONFIG = "client.json"
 CLIENT_KEY = "client.key"
 CLIENT_STATE = "client-state"
@@ -22,7 +22,7 @@ def replica_name(replica: int) -> str:
 class ClusterDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        is_bundle = (self.path / SPEC).exists() or (self.path / "root.key").exists()
+        is_bundle = (self.path / SPEC).exists() and not (self.path / "controlplane").is_dir()
         self.controlplane = self.path if is_bundle else self.path / "controlplane"
         self.spec = self.controlplane / SPEC
         self.root_key = self.controlplane / "root.key"

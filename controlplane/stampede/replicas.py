@@ -4,15 +4,18 @@ import socket
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.keys import WriteMark
+from stampede.link.operator import call
 from stampede.unix_socket import read_line, short_path
 
 MAX_ANSWER_BYTES = 1 << 16
+RELAY_SECONDS = 10
 
 
 class View(msgspec.Struct, frozen=True, order=True):
@@ -71,14 +74,25 @@ def read_reports(answers: Mapping[int, bytes]) -> dict[int, Report]:
 def ask(
     directory: ClusterDirectory, replicas: Iterable[int], request: str, seconds: float
 ) -> dict[int, bytes]:
+    """Through the control plane. A dev cluster's replicas are here, and answer without it."""
+    ids = {replica_name(id): id for id in replicas}
+    if directory.is_dev:
+        sockets = {id: directory.socket(name) for name, id in ids.items()}
+        return ask_sockets(sockets, request, seconds)
+    question = {"names": list(ids), "request": request, "seconds": seconds}
+    answers = call(directory, "hosts.ask", question, seconds + RELAY_SECONDS)
+    return {ids[name]: answer.encode() for name, answer in answers.items()}
+
+
+def ask_sockets(sockets: Mapping[int, Path], request: str, seconds: float) -> dict[int, bytes]:
     """Asks all before it waits for any, so that silent replicas share one timeout."""
     answers = {}
     with ExitStack() as stack:
         connections = {}
-        for replica in replicas:
+        for replica, path in sockets.items():
             connection = stack.enter_context(socket.socket(socket.AF_UNIX))
             connection.setblocking(False)
-            with suppress(OSError), short_path(directory.socket(replica_name(replica))) as address:
+            with suppress(OSError), short_path(path) as address:
                 connection.connect(address)
                 connection.sendall(f"{request}\n".encode())
                 connections[replica] = connection

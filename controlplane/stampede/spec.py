@@ -139,6 +139,10 @@ class ClusterSpec:
         ip, port = split_address(self.group_address or "")
         return ip, self.group_port or port
 
+    @property
+    def host_names(self) -> list[str]:
+        return [each.name for each in self.sequencers] + [each.name for each in self.replicas]
+
     def members(
         self, sequencer: str, replicas: Iterable[ReplicaSpec] | None = None
     ) -> tuple[Member, ...]:

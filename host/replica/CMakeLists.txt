@@ -1,4 +1,5 @@
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS SSL)
 
 add_library(stampede_host_text STATIC text.cc)
 target_link_libraries(stampede_host_text PUBLIC OpenSSL::Crypto)
@@ -8,10 +9,11 @@ add_library(stampede_enclave_host STATIC enclave_link.cc mapped_memory.cc simula
 target_link_libraries(stampede_enclave_host PUBLIC stampede_boundary stampede_simulated_tee)
 
 add_executable(stampede-replica
-  attestation.cc host_credential.cc main.cc options.cc replica_process.cc status_json.cc)
+  attestation.cc control_link.cc disk_export.cc host_credential.cc main.cc options.cc
+  replica_process.cc status_json.cc tls_stream.cc)
 target_link_libraries(stampede-replica PRIVATE
   stampede_enclave_host stampede_host_text stampede_disk stampede_any_transport
-  nlohmann_json::nlohmann_json)
+  nlohmann_json::nlohmann_json OpenSSL::SSL)
 
 if(NOT STAMPEDE_HAVE_OPENENCLAVE)
   target_sources(stampede_enclave_host PRIVATE no_open_enclave.cc)

@@ -16,7 +16,6 @@ using nlohmann::json;
 
 constexpr int kExchangeVersion = 1;
 constexpr std::string_view kHostLabel = "stampede host";
-constexpr size_t kMaxLineBytes = 2 * kMaxCallBytes + 1024;
 constexpr size_t kMaxImageBytes = 1 << 30;
 // Long enough for a verifier that has to fetch collateral.
 constexpr Micros kPatienceUs = 30'000'000;
@@ -25,18 +24,15 @@ constexpr int kPollMs = 10;
 // One connection, on which each message is answered.
 class Exchange {
  public:
-  Exchange(const StreamAddress& address, const std::function<void()>& meanwhile)
-      : stream_(start_connecting(address), kMaxLineBytes), meanwhile_(meanwhile) {}
+  Exchange(const TlsIdentity& identity, const StreamAddress& address,
+           const std::function<void()>& meanwhile)
+      : meanwhile_(meanwhile),
+        stream_(identity, address, [this](int fd, int16_t events) { wait(fd, events); }) {}
 
   // The string `field` of the answer.
   std::string ask(const std::string& message, const char* field) {
-    const std::string line = message + "\n";
-    std::string_view unsent = line;
-    for (stream_.write_some(unsent); !unsent.empty(); stream_.write_some(unsent)) wait(POLLOUT);
-    std::optional<std::string> reply;
-    while (!(reply = stream_.read_line())) wait(POLLIN);
-
-    const json answer = json::parse(*reply, nullptr, false);
+    stream_.write_line(message);
+    const json answer = json::parse(stream_.read_line(), nullptr, false);
     const auto has = [&](const char* name) {
       return answer.contains(name) && answer[name].is_string();
     };
@@ -49,31 +45,36 @@ class Exchange {
   }
 
  private:
-  void wait(int16_t events) {
+  void wait(int fd, int16_t events) {
     if (monotonic_us() > deadline_) {
       throw std::system_error(std::make_error_code(std::errc::timed_out));
     }
-    pollfd watched{stream_.fd(), events};
+    pollfd watched{fd, events};
     poll(&watched, 1, kPollMs);
     meanwhile_();
   }
 
-  LineStream stream_;
   const std::function<void()>& meanwhile_;
   const Micros deadline_ = monotonic_us() + kPatienceUs;
+  TlsStream stream_;  // Last, since it waits while it connects.
 };
 
 }  // namespace
 
-Attestation::Attestation(const ReplicaOptions& options, const Enclave& enclave, EnclaveLink& link)
-    : options_(options), kind_(enclave.kind()), link_(link), credential_(options.credential) {
+Attestation::Attestation(const ReplicaOptions& options, const TlsIdentity& identity,
+                         const Enclave& enclave, EnclaveLink& link)
+    : options_(options),
+      identity_(identity),
+      kind_(enclave.kind()),
+      link_(link),
+      credential_(options.credential) {
   if (kind_ != EvidenceKind::kSgx) {
     simulated_measurement_ = encode(sha256(ByteView(read_file(enclave.image(), kMaxImageBytes))));
   }
 }
 
 void Attestation::run(const std::function<void()>& meanwhile) {
-  Exchange exchange(options_.controlplane, meanwhile);
+  Exchange exchange(identity_, options_.controlplane, meanwhile);
   const json hello{{"op", "attest"},
                    {"version", kExchangeVersion},
                    {"replica", raw(options_.replica)},

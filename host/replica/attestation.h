@@ -6,12 +6,14 @@
 #include "host/replica/enclave_link.h"
 #include "host/replica/host_credential.h"
 #include "host/replica/options.h"
+#include "host/replica/tls_stream.h"
 
 namespace stampede {
 
 class Attestation {
  public:
-  Attestation(const ReplicaOptions& options, const Enclave& enclave, EnclaveLink& link);
+  Attestation(const ReplicaOptions& options, const TlsIdentity& identity, const Enclave& enclave,
+              EnclaveLink& link);
 
   // Provisions the enclave, and calls `meanwhile` every few milliseconds while it waits. Throws
   // std::system_error if the connection fails, which is worth another try, and otherwise
@@ -22,6 +24,7 @@ class Attestation {
   std::string evidence_message(const Nonce& nonce);
 
   const ReplicaOptions& options_;
+  const TlsIdentity& identity_;
   const EvidenceKind kind_;
   EnclaveLink& link_;
   const HostCredential credential_;

@@ -1,6 +1,7 @@
 // stampede-replica: one replica's host process. See docs/replica.md.
 #include <sys/resource.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "host/replica/replica_process.h"
@@ -21,8 +22,12 @@ int main(int argc, char** argv) {
   // Without SGX, a core file would put the enclave's keys on the disk.
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets that the other end may have closed.
   try {
-    stampede::run_replica(stampede::load_options(arguments[1]));
+    if (run_replica(stampede::load_options(arguments[1])) == stampede::Ending::kRestart) {
+      // By its path, at which an upgrade has put another program.
+      stampede::or_throw(execvp(argv[0], argv), std::string("cannot run ") + argv[0]);
+    }
     return 0;
   } catch (const std::exception& error) {
     stampede::log_line(error.what());

@@ -56,6 +56,8 @@ void set(ReplicaOptions& options, const std::string& name, const json& value, co
     options.owner_key = key_from_hex(text_of(value));
   } else if (name == "credential") {
     options.credential = base / text_of(value);
+  } else if (name == "authority") {
+    options.authority = base / text_of(value);
   } else if (name == "tee") {
     options.open_enclave = value == "openenclave";
     if (!options.open_enclave && value != "simulated") {
@@ -99,7 +101,7 @@ ReplicaOptions load_options(const std::string& file) {
   }
   if (options.network.rdma) options.network.rdma->self = options.replica;
   for (const char* name : {"replica", "listen", "replicas", "data_dir", "control_socket",
-                           "controlplane", "owner_key", "credential", "tee"}) {
+                           "controlplane", "owner_key", "credential", "authority", "tee"}) {
     if (!settings.contains(name)) throw std::runtime_error(file + ": \"" + name + "\" is missing");
   }
   return options;

@@ -15,6 +15,7 @@ struct ReplicaOptions {
   StreamAddress controlplane;
   PublicKey owner_key{};
   std::string credential;
+  std::string authority;
   bool open_enclave = false;
   std::string enclave_image;
   bool allow_simulation = false;

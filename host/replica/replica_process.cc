@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "host/replica/attestation.h"
+#include "host/replica/control_link.h"
 #include "host/replica/huge_heap.h"
 #include "host/replica/mapped_memory.h"
 #include "host/replica/status_json.h"
@@ -21,7 +22,9 @@ enum : Poller::Flags { kPackets = 1, kDisk = 2, kControl = 4, kSignal = 8 };
 constexpr Micros kFirstRetryUs = 10'000;
 constexpr Micros kLongestRetryUs = 500'000;
 
-struct AskedToExit {};
+struct Signalled {
+  int number;
+};
 
 // A handler must never run on a thread that is inside an enclave, so signals are read instead.
 Descriptor take_exit_signals() {
@@ -29,6 +32,7 @@ Descriptor take_exit_signals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, kRestartSignal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return Descriptor(or_throw(signalfd(-1, &signals, SFD_CLOEXEC), "cannot read signals"));
 }
@@ -38,17 +42,19 @@ class ReplicaProcess {
   explicit ReplicaProcess(const ReplicaOptions& options)
       : options_(options),
         transport_(make_transport(options.network)),
+        identity_(options.credential, options.authority),
         disk_(options.data_dir),
         enclave_(options.open_enclave
                      ? load_open_enclave(options.enclave_image, options.allow_simulation, memory_)
                      : load_simulated_enclave(memory_)),
         link_(*enclave_, options.owner_key),
-        control_(options.control_socket, poller_, kControl) {
+        control_(options.control_socket, poller_, kControl),
+        control_link_(options, identity_) {
     poller_.watch(signals_.get(), kSignal);
   }
 
   void attest() {
-    Attestation attestation(options_, *enclave_, link_);
+    Attestation attestation(options_, identity_, *enclave_, link_);
     for (Micros pause = kFirstRetryUs;; pause = std::min(2 * pause, kLongestRetryUs)) {
       try {
         attestation.run([this] { wait(0, 0); });
@@ -99,9 +105,16 @@ class ReplicaProcess {
   // Deals with signals and the control socket, and returns what is ready.
   Poller::Flags wait(Micros now, Micros deadline) {
     const Poller::Flags ready = poller_.wait(now, deadline);
-    if ((ready & kSignal) != 0) throw AskedToExit{};
+    if ((ready & kSignal) != 0) throw Signalled{take_signal()};
     if ((ready & kControl) != 0) control_.serve([this](const auto& line) { return answer(line); });
     return ready;
+  }
+
+  // One that stayed pending would reach the next program too.
+  int take_signal() const {
+    signalfd_siginfo taken{};
+    or_throw(read(signals_.get(), &taken, sizeof taken), "cannot read a signal");
+    return static_cast<int>(taken.ssi_signo);
   }
 
   std::string answer(const std::string& command) {
@@ -143,25 +156,29 @@ class ReplicaProcess {
   const Descriptor signals_ = take_exit_signals();
   Poller poller_;
   const std::unique_ptr<Transport> transport_;
+  const TlsIdentity identity_;
   DirectoryDisk disk_;
   MappedMemory memory_;
   const std::unique_ptr<Enclave> enclave_;
   EnclaveLink link_;
   // After the port and the directory, which a second copy of this replica would fail to take.
   ControlSocket control_;
+  ControlLink control_link_;
   std::optional<std::string> awaited_ = "waiting for the control plane";  // Until provisioned.
   uint64_t steps_ = 0;
 };
 
 }  // namespace
 
-void run_replica(const ReplicaOptions& options) {
+Ending run_replica(const ReplicaOptions& options) {
   try {
     ReplicaProcess process(options);
     process.attest();
     process.serve();
-  } catch (const AskedToExit&) {
-    log_line("exiting on a signal");
+  } catch (const Signalled& signal) {
+    const bool restarts = signal.number == kRestartSignal;
+    log_line(restarts ? "restarting" : "exiting on a signal");
+    return restarts ? Ending::kRestart : Ending::kExit;
   }
 }
 

@@ -5,8 +5,10 @@
 
 namespace stampede {
 
-// Returns on SIGTERM or SIGINT. Any other end is an exception, with one line that names the cause.
-// No other thread may have been started.
-void run_replica(const ReplicaOptions& options);
+enum class Ending : uint8_t { kExit, kRestart };
+
+// Returns on SIGTERM or SIGINT, or when it is told to restart. Any other end is an exception, with
+// one line that names the cause. No other thread may have been started.
+Ending run_replica(const ReplicaOptions& options);
 
 }  // namespace stampede

@@ -5,13 +5,14 @@ import shutil
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from e2e.cluster import eventually
 
 from stampede.attestation.handshake import host_statement
+from stampede.link.channel import Channel, dial, tls_context
 from stampede.programs import find_enclave_image, find_program
 from stampede.unix_socket import short_path
 
@@ -30,6 +31,9 @@ class Intruder:
             "replicas": {},
             "data_dir": "data",
             "control_socket": "control.sock",
+            "controlplane": f"unix:{cluster.directory.link_socket}",
+            "credential": str(cluster.directory.credential(0)),
+            "authority": str(cluster.directory.authority),
         }
         self.config.pop("group_address", None)
 
@@ -69,16 +73,33 @@ def lines_to(path):
         yield ask
 
 
+@contextmanager
+def as_replica_0(directory):
+    """The same, to the control plane."""
+    context = tls_context(directory.credential(0), directory.authority)
+    with dial(f"unix:{directory.link_socket}", directory.path, context) as channel:
+
+        def ask(message):
+            channel.send(message)
+            return channel.receive()
+
+        yield ask
+
+
 def record_answer(intruder, nonce):
-    """What the intruder's enclave says to `nonce`, over TCP, to a false control plane."""
+    """What the enclave says to `nonce`, over TCP, to one who has the control plane's TLS key."""
     recorded = {}
+    directory = intruder.cluster.directory
+    context = tls_context(directory.server_credential, directory.authority, server=True)
 
     def listen(listener):
-        with listener.accept()[0] as connection, connection.makefile("rw") as stream:
-            stream.readline()
-            print(json.dumps({"nonce": nonce}), file=stream, flush=True)
-            recorded.update(json.loads(stream.readline()))
-            print(json.dumps({"provision": "01" * 200}), file=stream, flush=True)
+        while not recorded:
+            connection = listener.accept()[0]
+            with suppress(OSError), Channel(context.wrap_socket(connection, True)) as channel:
+                if channel.receive()["op"] == "attest":
+                    channel.send({"nonce": nonce})
+                    recorded.update(channel.receive())
+                    channel.send({"provision": "01" * 200})
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=listen, args=(listener,), daemon=True).start()
@@ -104,7 +125,7 @@ def test_a_changed_binary_is_refused(intruder, backend):
 def test_a_host_cannot_claim_another_replicas_place(intruder):
     assert intruder.last_words(replica=1) == (
         "stampede-replica: the control plane refused this replica: "
-        "the host enrolled as replica 1 did not sign this answer to this challenge"
+        "the host of replica-0 cannot act as another replica"
     )
 
 
@@ -112,17 +133,17 @@ def test_a_host_cannot_claim_another_replicas_place(intruder):
 def test_a_false_control_plane_replayed_evidence_and_a_wrong_nonce_are_refused(intruder):
     directory = intruder.cluster.directory
     hello = {"op": "attest", "version": 1, "replica": 0}
-    with lines_to(directory.socket("controlplane")) as ask:
+    with as_replica_0(directory) as ask:
         old_nonce = ask(hello)["nonce"]
     recorded = record_answer(intruder, old_nonce)
 
-    with lines_to(directory.socket("controlplane")) as ask:
+    with as_replica_0(directory) as ask:
         ask(hello)
         assert "did not sign this answer to this challenge" in ask(recorded)["error"]
 
     # The enrolled host itself can sign again, but cannot change what its enclave said.
     credential = load_pem_private_key(directory.credential(0).read_bytes(), None)
-    with lines_to(directory.socket("controlplane")) as ask:
+    with as_replica_0(directory) as ask:
         fields = ask(hello)["nonce"], recorded["enclave_key"], recorded["evidence"]
         signature = credential.sign(host_statement(0, *map(bytes.fromhex, fields)))
         assert "wrong nonce" in ask(recorded | {"host_signature": signature.hex()})["error"]
@@ -154,12 +175,13 @@ def test_a_real_cluster_refuses_simulated_evidence(intruder):
     ("changes", "reason"),
     [
         ({"owner_key": "11" * 32}, "the enclave was started for another owner"),
-        ({"replica": 7}, "no host is enrolled as replica 7"),
+        ({"replica": 7}, "cannot act as another replica"),
         ({"owner_key": "11"}, '"owner_key": expected 64 hexadecimal digits'),
         ({"listen": "here"}, "\"listen\": 'here' is not an IPv4 address and port"),
         ({"replica": -1}, '"replica": expected a replica id'),
         ({"lissen": 1}, '"lissen": no such setting'),
         ({"credential": "absent"}, "absent: No such file or directory"),
+        ({"authority": "absent"}, "absent is missing, or holds no certificate"),
     ],
 )
 def test_a_mistake_in_the_configuration_is_named(intruder, changes, reason):

@@ -6,7 +6,8 @@ import shutil
 import pytest
 from e2e.cluster import eventually
 
-from stampede.attestation import write_host_credential
+from stampede.files import write_file
+from stampede.link.certificates import Authority
 from stampede.sequencers import Group, connect
 from stampede.sequencers.interface import RENEWAL_NUMBER
 from stampede.spec import load_spec
@@ -16,8 +17,8 @@ from stampede.state import State
 @pytest.mark.backends("xdp-star", "software", "bmv2")
 def test_a_sequencer_gets_a_new_epoch_whenever_it_needs_one(new_cluster, backend):
     cluster = new_cluster(backend)
-    (sequencer,) = load_spec(cluster.directory).sequencers
-    driver = connect(sequencer.kind, sequencer.endpoint)
+    spec = load_spec(cluster.directory)
+    driver = connect(spec.sequencers[0].kind, cluster.directory.socket("sequencer"))
 
     def restart():
         cluster.kill("sequencer")
@@ -32,7 +33,7 @@ def test_a_sequencer_gets_a_new_epoch_whenever_it_needs_one(new_cluster, backend
             epoch = state.cluster().epoch
             keys = state.keyring().traffic_keys(state.decisions().keys.current)
         driver.remove(1)
-        place = (sequencer.ip, sequencer.port, sequencer.members)
+        place = (*spec.group_endpoint, spec.members("sequencer"))
         driver.program(Group(1, epoch, keys.stamp_key(1, epoch), *place, RENEWAL_NUMBER))
 
     for mishap in (restart, lose_tables, near_the_end):
@@ -81,7 +82,8 @@ def test_a_host_that_is_not_enrolled_gets_no_keys(new_cluster):
     cluster.kill("replica-2")
     credential = cluster.directory.credential(2)
     enrolled = credential.rename(cluster.dir / "enrolled.pem")
-    write_host_credential(credential)
+    with State(cluster.directory) as state:
+        write_file(credential, Authority(state.root_key).issue("replica", "replica-2")[0])
     assert "refused" in cluster.fails("dev", "start", "replica-2")
     enrolled.replace(credential)
     cluster.start("replica-2")

@@ -10,7 +10,6 @@ from dataclasses import replace
 import pytest
 
 from stampede import bundles
-from stampede.files import write_json
 from stampede.spec import load_spec
 from stampede.state import State
 
@@ -50,7 +49,6 @@ def second_group(first, second):
         return address.replace(":7000", ":7002")
 
     (sequencer,) = spec.sequencers
-    members = tuple(replace(member, port=7002) for member in sequencer.members)
     spec = replace(
         spec,
         group=2,
@@ -58,19 +56,18 @@ def second_group(first, second):
             replace(each, address=moved(each.address), listen=moved(each.listen))
             for each in spec.replicas
         ),
-        sequencers=(replace(sequencer, members=members),),
+        sequencers=(replace(sequencer, shared=True),),
     )
     directory.run.mkdir()
     directory.logs.mkdir()
     shutil.copy(first.directory.dev_options, directory.path)
     for path in (first.directory.network, *first.directory.run.glob("node-*.pid")):
         shutil.copy(path, directory.run)
-    write_json(directory.spec, spec)
-    bundles.found_cluster(directory, spec.replication)
+    directory.socket("sequencer").symlink_to(first.directory.socket("sequencer"))
+    bundles.found_cluster(directory, spec)
     with State(directory) as state:
-        bundles.write_replica_configs(directory, spec, state.keyring())
-        bundles.write_owner_bundle(directory, spec, state.keyring())
-    second.start("controlplane", *second.replicas)
+        bundles.write_owner_bundle(directory, spec, state)
+    second.start("controlplane", "sequencer", *second.replicas)
     second.wait_serving("sequenced")
 
 

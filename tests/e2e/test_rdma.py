@@ -124,7 +124,7 @@ def replica_failure(config, directory):
 def test_with_no_device_what_is_missing_is_named(cluster_at, tmp_path):
     said = cluster_at(tmp_path / "cluster").fails("dev", "up", "--transport", "rdma")
     assert "the kernel module rdma_rxe is not loaded" in said
-    config = dict.fromkeys(("data_dir", "control_socket", "credential"), "unused") | {
+    config = dict.fromkeys(("data_dir", "control_socket", "credential", "authority"), "unused") | {
         "replica": 0,
         "listen": "127.0.0.1:0",
         "replicas": {},

@@ -43,6 +43,7 @@ class Plan:
     redirects: bool = False  # The sequencer is an XDP program.
     aggregates: bool = True  # Off for a sequencer that reads frames through a packet socket.
     rdma: bool = False  # Hosts get no namespaces, but devices: see soft_roce.py.
+    vacant: tuple[str, ...] = ()  # Hosts that have an address and a cable, and no machine yet.
 
     @property
     def on_loopback(self) -> bool:
@@ -54,7 +55,8 @@ class Plan:
         if self.on_loopback:
             return []
         ends = [end for link in self.links for end in (link.node, link.switch)]
-        ends = [end for end in ends if not (self.rdma and end in self.hosts)]
+        absent = self.hosts if self.rdma else self.vacant
+        ends = [end for end in ends if end not in absent]
         return list(dict.fromkeys(ends + [WIRE] * self.impaired))
 
     @property

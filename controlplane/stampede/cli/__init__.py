@@ -13,8 +13,14 @@ from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 
 # The module of each command, imported only when it is used, so that `get` starts quickly.
+# "A B" is the subcommand B of the group A.
 COMMANDS = {
     "dev": "dev",
+    "init": "init",
+    "reconfigure": "init",
+    "controlplane": "hosts",
+    "replica": "hosts",
+    "sequencer": "hosts",
     "put": "data",
     "get": "data",
     "del": "data",
@@ -30,13 +36,18 @@ SYSTEM_DIRECTORIES = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self._modules(ctx))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if (module := self._modules(ctx).get(cmd_name)) is None:
             return None
-        members = vars(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")).values()
+        members = vars(importlib.import_module(f"{__name__}.{module}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def _modules(self, ctx: click.Context) -> dict[str, str]:
+        paths = ((*path.rpartition(" "), module) for path, module in COMMANDS.items())
+        own = self.name if ctx.parent else ""
+        return {name: module for group, _, name, module in paths if group == own}
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -46,7 +57,7 @@ class Commands(click.Group):
     envvar="STAMPEDE_DIR",
     show_envvar=True,
     metavar="DIRECTORY",
-    help="The cluster's directory.",
+    help="The cluster's directory, or one bundle from it.",
 )
 @click.version_option(package_name="stampede", prog_name="stampede")
 def stampede(path: str | None) -> None:

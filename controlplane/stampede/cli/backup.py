@@ -9,9 +9,9 @@ from stampede.backup import Backup, take_backup, verify_backup
 from stampede.cli import cluster_directory, named_directory
 from stampede.cli.dev import bring_up, replication_options, those_given
 from stampede.dev import restore as restoring
-from stampede.dev.cluster import DevCluster
 from stampede.errors import StampedeError
 from stampede.state import State, read_root_key
+from stampede.survey import cluster_status
 
 file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 root_key_option = click.option(
@@ -37,7 +37,7 @@ def backup(file: Path, verify: bool, root_key: Path | None) -> None:
     if root_key:
         raise click.UsageError("--root-key goes with --verify")
     directory = cluster_directory()
-    status = DevCluster(directory).status()
+    status = cluster_status(directory)
     if status.spec.replication.durability == "memory":
         raise StampedeError("a backup is taken from disk, and this cluster has --durability memory")
     if outage := status.outage():

@@ -6,7 +6,8 @@ import click
 
 from stampede.cli import cluster_directory, fail, hand_over
 from stampede.cli.client import client_command, timeout_option
-from stampede.dev.cluster import DevCluster
+from stampede.dev.processes import ProcessTable
+from stampede.survey import status_if_known
 
 
 @click.command()
@@ -28,18 +29,18 @@ from stampede.dev.cluster import DevCluster
 @timeout_option
 def bench(timeout: float, **options: Any) -> None:
     """Measure throughput and latency. It writes keys of its own to the cluster."""
-    cluster = DevCluster(cluster_directory())
-    status = cluster.status()
-    if status.down or status.rolled_back:
+    directory = cluster_directory()
+    status = status_if_known(directory)
+    if status and (status.down or status.rolled_back):
         fail(str(status.outage()))
-    command = [*client_command(cluster.directory), "--timeout", str(timeout), "bench"]
+    command = [*client_command(directory), "--timeout", str(timeout), "bench"]
     for name, value in options.items():  # The client holds their defaults and limits.
         option = f"--{name.replace('_', '-')}"
         if value is True:
             command.append(option)
         elif value is not None and value is not False:
             command.append(f"{option}={value}")
-    for replica in status.spec.replicas:
-        if process := cluster.processes.find(replica.name):
+    for name, process in ProcessTable(directory).living().items():  # Only a dev cluster has any.
+        if name.startswith("replica-"):
             command.append(f"--replica-pid={process.pid}")
     hand_over(command)

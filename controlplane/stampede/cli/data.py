@@ -78,10 +78,10 @@ def run_client(words: Sequence[str], key: str, timeout: float, value: str | None
 def _explain(directory: ClusterDirectory, code: int, said: str) -> None:
     """A client sees only silence from a cluster that does not serve. The replicas know why."""
     if code in (NOT_DONE, UNDECIDED):
-        from stampede.dev.cluster import DevCluster
+        from stampede.survey import status_if_known
 
-        status = DevCluster(directory).status()
-        if outage := status.outage():
+        status = status_if_known(directory)
+        if status and (outage := status.outage()):
             fate = "; it is undecided whether the write took effect" * (code == UNDECIDED)
             fail(outage + fate, ROLLED_BACK if status.rolled_back else code)
     fail(said, code if code > 0 else UNDECIDED)

@@ -13,7 +13,7 @@ from stampede.dev.namespaces import MARK_VARIABLE, enter, load_network
 from stampede.dev.options import SequencerKind, Topology
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Schedule, Tee, Transport
+from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Protocol, Schedule, Tee, Transport
 
 MAX_DELAY_US = 100_000
 
@@ -81,7 +81,7 @@ def dev() -> None:
 @_choice("--sequencer", SequencerKind, "Without root's privileges the default is software.")
 @_choice("--topology", Topology, "Without root's privileges the default is loopback.")
 @_choice("--transport", Transport, "rdma runs on Soft-RoCE devices: see docs/rdma.md.")
-@click.option("--protocol", type=click.Choice(["ordered"]), expose_value=False)
+@_choice("--protocol", Protocol, "Fixed when the cluster is made.")
 @_choice("--durability", Durability, "With memory, nothing survives `dev down`.")
 @click.option(
     "--loss",
@@ -127,7 +127,8 @@ def shell(name: str, command: tuple[str, ...]) -> None:
     directory = cluster_directory()
     network = load_network(directory)
     plan = network.plan
-    nodes = {node: node for node in plan.nodes or plan.hosts}
+    others = (node for node in plan.nodes or plan.hosts if not node.startswith("replica-"))
+    nodes = {node: node for node in (*network.berths, *others)}
     nodes |= {sequencer: site.node for sequencer, site in plan.sites.items()}
     if name not in nodes:
         raise StampedeError(f"no node is named {name!r}: there are {', '.join(nodes)}")

@@ -29,7 +29,7 @@ def read_controlplane(top: Table, outer: Collection[str]) -> ControlPlaneSpec:
     return ControlPlaneSpec(
         address,
         table.get("listen", str, None if local else address, values.listen_address),
-        table.get("metrics", str, None, values.listen_address),
+        table.metrics(),
     )
 
 
@@ -77,7 +77,7 @@ def _sequencer(table: Table, outer: Collection[str]) -> SequencerSpec:
         endpoint=table.get("endpoint", str, default, endpoint),
         shared=table.get("shared", bool, False),
         stations=ports,
-        metrics=table.get("metrics", str, None, values.listen_address),
+        metrics=table.metrics(),
     )
 
 
@@ -127,6 +127,6 @@ def _replica(
             name: links.get(name, str, "", one_of(framers[name].interfaces))
             for name in links.values
         },
-        metrics=table.get("metrics", str, None, values.listen_address),
+        metrics=table.metrics(),
         data=table.get("data", str, ReplicaSpec.data, values.path),
     )

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from stampede.cluster_file.values import listen_address
 from stampede.errors import StampedeError
 
 D = TypeVar("D")
@@ -43,11 +44,16 @@ class Table:
         try:
             with file.open(encoding="utf-8-sig") as stream:
                 text = stream.read(MAX_FILE_BYTES + 1)
-            if len(text) > MAX_FILE_BYTES:
-                raise StampedeError(f"{file} is over {MAX_FILE_BYTES >> 10} KiB: it is not ours")
-            return cls(file, text, tomllib.loads(text))
         except UnicodeDecodeError:
             raise StampedeError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+        if len(text) > MAX_FILE_BYTES:
+            raise StampedeError(f"{file} is over {MAX_FILE_BYTES >> 10} KiB: no cluster file is")
+        return cls.parse(file, text)
+
+    @classmethod
+    def parse(cls, file: Path, text: str) -> "Table":
+        try:
+            return cls(file, text, tomllib.loads(text))
         except RecursionError:
             raise StampedeError(f"{file} is nested too deeply for a cluster file") from None
         except ValueError as error:
@@ -87,6 +93,12 @@ class Table:
         if not least <= value <= most:
             self.fail(key, f"{value} is out of range; use {least} to {most}")
         return value
+
+    def metrics(self) -> str | None:
+        """A bare port is on loopback, since metrics are served to anyone who can connect."""
+        if type(self.values.get("metrics")) is int:
+            return f"127.0.0.1:{self.number('metrics', 0, 1, 65535)}"
+        return self.get("metrics", str, None, listen_address)
 
     def choice(self, key: str, choices: Collection[str], default: str) -> Any:
         return self.get(key, str, default, one_of(choices))

@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from stampede import replicas
+from stampede.dev.layout import MANAGEMENT_SOCKET
 from stampede.dev.namespaces import enter, inhabitants, load_network
 from stampede.dev.options import DevOptions
 from stampede.dev.parts import CONTROLPLANE, Part, make_parts, part_names
@@ -17,9 +19,11 @@ from stampede.dev.processes import Process, ProcessTable, kill_all
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import read_json
+from stampede.link.operator import ControlPlaneDown, call
 from stampede.spec import ClusterSpec, load_spec
 from stampede.state import State
 from stampede.status import ClusterStatus
+from stampede.survey import members_spec
 from stampede.unix_socket import is_listening
 from stampede.witness import record_witness
 from stampede_topologies.plan import WIRE
@@ -47,8 +51,11 @@ class DevCluster:
     def options(self) -> DevOptions:
         return read_json(self.directory.dev_options, DevOptions)
 
+    def spec(self) -> ClusterSpec:
+        return members_spec(self.directory)
+
     def status(self) -> ClusterStatus:
-        spec = load_spec(self.directory)
+        spec = self.spec()
         parts = {name: self.processes.state(name) for name in part_names(spec, self.options())}
         awake = [replica.id for replica in spec.replicas if parts[replica.name] == "running"]
         return ClusterStatus(spec, replicas.poll(self.directory, awake), parts)
@@ -61,8 +68,20 @@ class DevCluster:
         if self.processes.find(name) is None:
             if part.home:
                 part.home.mkdir(mode=0o700, exist_ok=True)
+            if self.directory.bundle(name).is_dir():
+                self.connect_to_controlplane(name)
             prefix = enter(self.directory, part.node) if part.node else []
             self.processes.spawn(name, [*prefix, *part.command])
+
+    def connect_to_controlplane(self, host: str) -> None:
+        socket = Path("../..") / self.directory.link_socket.relative_to(self.directory.path)
+        with suppress(FileExistsError):
+            (self.directory.bundle(host) / MANAGEMENT_SOCKET).symlink_to(socket)
+
+    def cut_from_controlplane(self, host: str) -> None:
+        (self.directory.bundle(host) / MANAGEMENT_SOCKET).unlink(missing_ok=True)
+        with suppress(ControlPlaneDown):
+            call(self.directory, "hosts.hang_up", {"name": host}, seconds=START_SECONDS)
 
     def start(self, names: Sequence[str]) -> None:
         """Returns once each answers. A replica may still have to attest and catch up."""
@@ -161,5 +180,7 @@ class DevCluster:
         with suppress(StampedeError):
             strays = inhabitants(load_network(self.directory), living.values())
         kill_all({*living.values(), *strays})
+        for link in self.directory.hosts.glob(f"*/{MANAGEMENT_SOCKET}"):
+            link.unlink()
         if self.directory.run.exists():
             shutil.rmtree(self.directory.run)

@@ -23,6 +23,7 @@ class Network:
     plan: Plan
     namespaces: dict[str, str]  # As /proc names them, by node. Empty until they all exist.
     mark: str  # Different for each `dev up`.
+    berths: dict[str, str]  # The plan's host for each replica. Ids rise for ever, so they differ.
 
 
 def holder(node: str) -> str:
@@ -51,7 +52,10 @@ def enter(directory: ClusterDirectory, node: str) -> list[str]:
 
 def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     """None for a node that shares our own network."""
-    plan = load_network(directory).plan
+    if not directory.is_dev:
+        return None
+    network = load_network(directory)
+    plan, node = network.plan, network.berths.get(node, node)
     if plan.on_loopback or (plan.rdma and node in plan.hosts):
         return None
     shell = ProcessTable(directory).find(holder(node))

@@ -9,7 +9,8 @@ from stampede.dev.namespaces import holder, load_network, namespace_of
 from stampede.dev.processes import ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.files import write_json
-from stampede_topologies.emulation import Emulation, EmulationError
+from stampede_topologies.emulation import Emulation
+from stampede_topologies.wiring import EmulationError
 
 
 def main() -> None:

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stampede.errors import StampedeError
-from stampede.programs import find_enclave_image
 from stampede.sequencers import bmv2
 from stampede.spec import (
-    PACKET_BYTES,
     Durability,
+    Protocol,
     Replication,
     Schedule,
     Tee,
@@ -52,8 +51,7 @@ class DevOptions:
     loss: float = 0
     delay: int = 0
     etcd_port: int = 0
-    heap_bytes: int | None = None  # Not asked for: see founding().
-    packet_bytes: int = PACKET_BYTES["udp"]  # Likewise.
+    protocol: Protocol = "ordered"
 
     def updated(self, given: dict[str, Any]) -> "DevOptions":
         options = replace(self, **given)
@@ -84,31 +82,27 @@ class DevOptions:
                 "that it is taken out of"
             )
         crashed = crash_bound(self.replicas, bound)
-        return Replication(
-            crashed,
-            bound,
-            self.durability,
-            self.early_acks,
-            self.sync_schedule,
-            self.heap_bytes,
-            self.packet_bytes,
-        )
+        return Replication(crashed, bound, self.durability, self.early_acks, self.sync_schedule)
 
-    def founding(self) -> "DevOptions":
-        """For a new cluster. The store's bounds decide results, so they outlive this build."""
-        sized = replace(self, packet_bytes=PACKET_BYTES[self.transport])
-        if self.tee != "openenclave":
-            return replace(sized, heap_bytes=None)
-        from stampede.attestation import read_signed_image
-
-        return replace(sized, heap_bytes=read_signed_image(find_enclave_image()).heap_bytes)
+    def difference(self, made: Replication) -> str | None:
+        """An option with which a cluster was made, if this one has it otherwise."""
+        for option, field in (
+            ("--replicas", "replicas"),
+            ("--durability", "durability"),
+            ("--max-rolled-back", "max_rolled_back"),
+            ("--early-acks", "early_ackers"),
+            ("--sync-schedule", "sync_schedule"),
+        ):
+            if getattr(made, field) != getattr(self.replication(), field):
+                return f"{option} {getattr(made, field)}"
+        return None
 
 
 @dataclass(frozen=True)
 class Backend:
     sequencer: SequencerKind
     topology: Topology
-    fell_back: bool = False
+    fell_back: str | None = None  # Why it is not the default.
 
 
 def choose_backend(options: DevOptions) -> Backend:
@@ -117,12 +111,16 @@ def choose_backend(options: DevOptions) -> Backend:
         _require_soft_roce(options)
     privileged = is_privileged()
     in_switch = options.sequencer in ("xdp", "bmv2")
-    topology = options.topology or ("star" if privileged or in_switch else "loopback")
+    lack = "No privileges" if not privileged else None
+    if privileged and (missing := _missing_network_tools()):
+        lack = f"No {', '.join(missing)}"
+    needs_star = in_switch or options.transport == "rdma"
+    topology = options.topology or ("star" if needs_star or not lack else "loopback")
     sequencer = options.sequencer or ("software" if topology == "loopback" else "xdp")
     if topology == "loopback":
         if in_switch:
             raise StampedeError(f"the {sequencer} sequencer cannot run on --topology loopback")
-        return Backend(sequencer, topology, not options.sequencer and not options.topology)
+        return Backend(sequencer, topology, None if options.sequencer or options.topology else lack)
     if topology == "leaf-spine" and sequencer == "software":
         raise StampedeError("the software sequencer cannot run in a spine: use xdp or bmv2")
     if not privileged:
@@ -131,7 +129,11 @@ def choose_backend(options: DevOptions) -> Backend:
             f"{asked} needs root's privileges, for network namespaces and BPF: "
             "use sudo, or --sequencer software --topology loopback"
         )
-    _require_network_tools()
+    if missing:
+        raise StampedeError(
+            f"the emulated network needs `apt install {' '.join(missing)}`, and for Mininet a "
+            "virtualenv that was made with --system-site-packages"
+        )
     if sequencer == "bmv2":
         bmv2.check_installed()
     return Backend(sequencer, topology)
@@ -158,9 +160,8 @@ def _require_soft_roce(options: DevOptions) -> None:
         raise StampedeError("--transport rdma needs root's privileges, to make Soft-RoCE devices")
 
 
-def _require_network_tools() -> None:
+def _missing_network_tools() -> list[str]:
     missing = {package for tool, package in NETWORK_TOOLS.items() if not shutil.which(tool)}
     if not importlib.util.find_spec("mininet"):
         missing.add("mininet")
-    if missing:
-        raise StampedeError(f"the emulated network needs {', '.join(sorted(missing))}: run `make`")
+    return sorted(missing)

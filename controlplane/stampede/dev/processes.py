@@ -42,6 +42,16 @@ class Process:
             return "down"
         return "paused" if stat[0] == "T" else "running"
 
+    def children(self) -> list["Process"]:
+        """Such as a sequencer's agent, which would follow by itself a moment later."""
+        found = []
+        with suppress(OSError):
+            for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+                child = Process.of(int(pid))
+                if int(_stat(child.pid)[1]) == self.pid and self.state() != "down":
+                    found.append(child)
+        return found
+
     @contextmanager
     def _handle(self) -> Iterator[int | None]:
         try:
@@ -64,7 +74,9 @@ class Process:
 
 
 def kill_all(processes: Iterable[Process]) -> None:
-    """Kills them together, and returns once they have let go of all that they held."""
+    """Kills them and their children, and returns once they have let go of all that they held."""
+    processes = [*processes]
+    processes += [child for process in processes for child in process.children()]
     with ExitStack() as stack:
         handles = {process: stack.enter_context(process._handle()) for process in processes}
         living = {process: pidfd for process, pidfd in handles.items() if pidfd is not None}

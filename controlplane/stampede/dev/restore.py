@@ -6,7 +6,8 @@ from typing import Any
 from stampede import bundles
 from stampede.backup import Backup, stage_restore, verify_backup
 from stampede.dev.cluster import DevCluster
-from stampede.dev.options import DevOptions
+from stampede.dev.layout import describe, make_network
+from stampede.dev.options import Backend, DevOptions
 from stampede.dev.up import previous_options
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
@@ -20,8 +21,12 @@ def restore(
 ) -> tuple[Backup, bool]:
     """Also says whether the cluster was up. It stops only once the whole backup has been read."""
     cluster = DevCluster(directory)
-    if not directory.dev_options.exists():
-        _found(cluster, source, root_key, DevOptions().updated(given).founding())
+    if not directory.is_dev and directory.spec.exists():
+        raise StampedeError(
+            "this cluster's disks are on other machines: restore with `init --from-backup`"
+        )
+    if not directory.is_dev:
+        _found(cluster, source, root_key, DevOptions().updated(given))
     with cluster.locked(), State(directory) as state:
         options = cluster.options()
         replication = state.cluster().replication
@@ -32,7 +37,7 @@ def restore(
                 "this cluster has another root key: restore into an empty directory"
             )
         asked = options.updated(given)
-        if (asked.replication(), asked.tee) != (replication, options.tee):
+        if asked.difference(replication) or asked.tee != options.tee:
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
         with stage_restore(directory, successor, state.intentions().roster.ids, source) as staged:
@@ -51,8 +56,10 @@ def _found(cluster: DevCluster, source: Path, root_key: bytes | None, options: D
             "with the controlplane/root.key of the cluster that was backed up"
         )
     verify_backup(source, root_key)
+    network = make_network(options, Backend("none", "loopback"), range(options.replicas))
+    _, spec = describe(directory, options, "none", network, None)  # Until `dev up` lays it out.
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with cluster.locked():
         if previous_options(cluster) is None:
             write_json(directory.dev_options, options)
-            bundles.found_cluster(directory, options.replication(), root_key)
+            bundles.found_cluster(directory, spec, root_key)

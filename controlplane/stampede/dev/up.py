@@ -2,26 +2,20 @@
 
 import shutil
 import time
-import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from stampede import bundles
 from stampede.dev.cluster import POLL_SECONDS, DevCluster
-from stampede.dev.namespaces import NETWORK, Network, holder, load_network
+from stampede.dev.layout import describe, make_network
+from stampede.dev.namespaces import NETWORK, holder, load_network
 from stampede.dev.options import Backend, DevOptions, choose_backend
-from stampede.dev.parts import (
-    GATEWAY,
-    make_parts,
-    make_plan,
-    make_spec,
-    network_command,
-)
+from stampede.dev.parts import GATEWAY, make_parts, network_command, part_names
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.files import write_json
-from stampede.spec import PACKET_BYTES, Replication
+from stampede.files import write_file, write_json
+from stampede.spec import PACKET_BYTES, ClusterSpec, Replication
 from stampede.state import State
 from stampede.status import ClusterStatus
 
@@ -51,9 +45,10 @@ def up(directory: ClusterDirectory, given: dict[str, Any], say: Say) -> ClusterS
         else:
             _start_afresh(cluster, options, say)
         try:
-            for name, part in cluster.parts().items():
+            parts = cluster.parts()
+            for name in part_names(cluster.spec(), options):
                 if name != GATEWAY:
-                    cluster.launch(name, part)
+                    cluster.launch(name, parts[name])
             status = _wait_until_settled(cluster)
         except BaseException:
             if not _in_use(directory):
@@ -70,7 +65,13 @@ def previous_options(cluster: DevCluster) -> DevOptions | None:
     directory = cluster.directory
     if directory.dev_options.exists():
         return cluster.options()
-    for path in [directory.spec, directory.run, directory.logs, *directory.belongings()]:
+    for path in [
+        directory.spec,
+        directory.cluster_file,
+        directory.run,
+        directory.logs,
+        *directory.belongings(),
+    ]:
         if path.exists():
             raise StampedeError(
                 f"{directory.path} is no dev cluster, and {path.name} is in the way"
@@ -112,71 +113,70 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
     directory = cluster.directory
     backend = choose_backend(options)
     used = _in_use(directory)
-    keep = used is not None and used.durability == "disk"
-    if used and keep:
-        _require_same(used, options.replication())
-        options = replace(options, heap_bytes=used.heap_bytes, packet_bytes=used.packet_bytes)
-        if used.packet_bytes > PACKET_BYTES[options.transport]:
-            raise StampedeError(
-                f"this cluster's log holds packets of {used.packet_bytes} bytes, too large for "
-                f"--transport {options.transport}: use another directory"
-            )
-        if options.tee == "openenclave" and options.heap_bytes is None:
-            raise StampedeError(
-                "this cluster's store was not sized for an enclave's heap: "
-                "`backup` it, and `restore --tee openenclave` into an empty directory"
-            )
-    else:
-        options = options.founding()
-    plan = make_plan(options, backend)
-    spec = make_spec(directory, options, backend.sequencer, plan)
-    parts = make_parts(directory, options, spec, plan)
+    kept = cluster.spec() if used and used.durability == "disk" else None
+    if kept:
+        _require_fit(kept, options)
+    ids = [replica.id for replica in kept.replicas] if kept else range(options.replicas)
+    network = make_network(options, backend, ids)
+    text, spec = describe(directory, options, backend.sequencer, network, kept)
+    parts = make_parts(directory, options, spec, network.plan)
     _announce(options, backend, say)
 
     cluster.down()
-    if not keep:
+    if not kept:
         _forget(directory)
         if used:
             say("The last cluster here was in memory: this is a new, empty one with new keys.")
     write_json(directory.dev_options, options)
-    if not keep:
-        bundles.found_cluster(directory, spec.replication)
-    write_json(directory.spec, spec)
+    write_file(directory.cluster_file, text.encode(), durable=False)
     for path in (directory.run, directory.logs):
         path.mkdir(mode=0o700, exist_ok=True)
-    write_json(directory.network, Network(1, plan, {}, uuid.uuid4().hex), durable=False)
-    with State(directory) as state:
-        bundles.write_replica_configs(directory, spec, state.keyring())
-        if keep:
-            bundles.write_owner_bundle(directory, spec, state.keyring())
+    write_json(directory.network, network, durable=False)
     try:
-        if not plan.on_loopback:
+        if not network.plan.on_loopback:
             cluster.processes.spawn(NETWORK, network_command(directory))
+        if kept:
+            with State(directory) as state:
+                bundles.write_owner_bundle(directory, bundles.reconfigure(directory, spec), state)
+        else:
+            bundles.found_cluster(directory, spec)
+        if not network.plan.on_loopback:
             cluster.wait_for(NETWORK, lambda: bool(load_network(directory).namespaces))
+        if len(spec.sequencers) > 1:  # So that the first is there to be chosen.
+            cluster.start([sequencer.name for sequencer in spec.sequencers])
         cluster.start([name for name in parts if not name.startswith(("replica-", GATEWAY))])
     except BaseException:
         cluster.down()
         raise
 
 
-def _require_same(old: Replication, new: Replication) -> None:
-    for option, field in (
-        ("--replicas", "replicas"),
-        ("--durability", "durability"),
-        ("--max-rolled-back", "max_rolled_back"),
-        ("--early-acks", "early_ackers"),
-        ("--sync-schedule", "sync_schedule"),
-    ):
-        if getattr(old, field) != getattr(new, field):
-            raise StampedeError(
-                f"this cluster was made with {option} {getattr(old, field)}, which cannot change: "
-                "use another directory, or `backup` and `restore` into one"
-            )
+def _require_fit(spec: ClusterSpec, options: DevOptions) -> None:
+    """The cluster file's reader checks these too, but cannot name the options."""
+    made = spec.replication
+    other = options.difference(made)
+    if options.protocol != spec.protocol:
+        other = f"--protocol {spec.protocol}"
+    if other:
+        way = "`members`" if other.startswith("--replicas") else "`backup` and `restore` into one"
+        raise StampedeError(
+            f"this cluster was made with {other}, which cannot change: "
+            f"use another directory, or {way}"
+        )
+    if made.packet_bytes > PACKET_BYTES[options.transport]:
+        raise StampedeError(
+            f"this cluster's log holds packets of {made.packet_bytes} bytes, too large for "
+            f"--transport {options.transport}: use another directory"
+        )
+    if options.tee == "openenclave" and made.heap_bytes is None:
+        raise StampedeError(
+            "this cluster's store was not sized for an enclave's heap: "
+            "`backup` it, and `restore --tee openenclave` into an empty directory"
+        )
 
 
 def _announce(options: DevOptions, backend: Backend, say: Say) -> None:
     if backend.fell_back:
-        say("No privileges for XDP: using the software sequencer on loopback.")
+        say(f"{backend.fell_back} for XDP: using the software sequencer on loopback.")
     if trade := options.replication().trade():
         say(f"Early acknowledgement is on: {trade}.")
     if options.loss:
@@ -223,4 +223,4 @@ def _open(cluster: DevCluster, status: ClusterStatus) -> None:
         if not state.cluster().opened:
             state.open_to_clients()
         if not cluster.directory.client_config.exists():
-            bundles.write_owner_bundle(cluster.directory, status.spec, state.keyring())
+            bundles.write_owner_bundle(cluster.directory, status.spec, state)

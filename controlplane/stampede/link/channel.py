@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from stampede.errors import StampedeError
 from stampede.link import SERVER_NAME
 from stampede.spec import split_address
@@ -62,7 +64,7 @@ class Channel:
         return line
 
     def send(self, message: object) -> None:
-        self.write_line(json.dumps(message).encode())
+        self.write_line(msgspec.json.encode(message))
 
     def receive(self, seconds: float | None = PATIENCE_SECONDS) -> Any:
         line = self.read_line(seconds)

@@ -1,12 +1,14 @@
 """Gives the running control plane a command."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.link import VERSION
 from stampede.link.channel import UNIX, dial, tls_context
+
+COMMAND_SECONDS = 120
 
 
 class ControlPlaneDown(StampedeError):
@@ -17,10 +19,9 @@ def call(
     directory: ClusterDirectory,
     name: str,
     arguments: Mapping[str, object] | None = None,
-    say: Callable[[str], None] = lambda _text: None,
     seconds: float | None = None,
 ) -> Any:
-    """The command's result. `seconds` bounds each wait, and `say` is told of progress."""
+    """The command's result. `seconds` bounds each wait."""
     if not directory.operator_credential.exists():
         raise StampedeError(
             f"{directory.path} is not the control plane's bundle: only that one gives commands"
@@ -37,8 +38,7 @@ def call(
         try:
             hello = {"op": "command", "version": VERSION}
             channel.send(hello | {"name": name, "arguments": dict(arguments or {})})
-            while "say" in (message := channel.receive(seconds)):
-                say(message["say"])
+            message = channel.receive(seconds or COMMAND_SECONDS)
         except OSError as error:
             raise ControlPlaneDown(
                 f"the control plane did not finish its answer ({error}): see `status` and its log"

@@ -1,13 +1,16 @@
 """Accepts connections, and lets each do only what the role in its certificate allows."""
 
 import logging
+import os
 import selectors
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
 
 from stampede.attestation import MAX_MESSAGE_BYTES, Refused
 from stampede.directory import ClusterDirectory
@@ -17,7 +20,7 @@ from stampede.link.certificates import Identity
 from stampede.link.channel import Channel, tls_context
 from stampede.link.hosts import LinkedHosts
 from stampede.link.limits import Lobby, Rate, Seats
-from stampede.spec import ClusterSpec, split_address
+from stampede.spec import split_address
 from stampede.unix_socket import short_path
 
 GREETING_SECONDS = 10
@@ -25,57 +28,39 @@ HOST_CONNECTIONS = 4
 OPERATOR_CONNECTIONS = 64
 MAX_COMMAND_BYTES = 4 << 20
 
-Say = Callable[[str], None]
-Command = Callable[[dict[str, Any], Say], object]
-
 log = logging.getLogger(__name__)
 
 
-class Greeted:
-    """A channel whose first message has been looked at, and is received once more."""
+@dataclass(frozen=True)
+class Duties:
+    """Each is called on its connection's own thread."""
 
-    def __init__(self, channel: Channel, hello: object) -> None:
-        self.send = channel.send
-        self._channel = channel
-        self._unread = [hello]
-
-    def receive(self) -> Any:
-        return self._unread.pop() if self._unread else self._channel.receive()
+    enrolled: Callable[[Identity], bool]
+    attest: Callable[[Callable[[object], None], Callable[[], Any]], None]  # Given send, receive.
+    record_refusal: Callable[[str], None]
+    operate: Callable[[str, dict[str, Any]], object]
 
 
-class LinkServer(LinkedHosts):
-    """Calls `enrolled`, `attest` and `commands` on each connection's own thread."""
+class LinkServer:
+    """Listens on its own machine, and if there is an `address`, there too."""
 
     def __init__(
-        self,
-        directory: ClusterDirectory,
-        spec: ClusterSpec,
-        *,
-        enrolled: Callable[[Identity], bool],
-        attest: Callable[[Identity, Greeted], None],
-        commands: Mapping[str, Command],
+        self, directory: ClusterDirectory, address: str | None, hosts: LinkedHosts, duties: Duties
     ) -> None:
-        super().__init__()
-        self._directory = directory
-        self._listen = spec.controlplane.listen
-        self._enrolled = enrolled
-        self._attest = attest
-        self._commands = commands
-        self._own_commands: dict[str, Command] = {
-            "hosts.ask": self._ask_for_operator,
-            "hosts.connected": lambda _arguments, _say: sorted(self.connected()),
-            "hosts.hang_up": lambda arguments, _say: self.hang_up(arguments["name"]),
-        }
+        self._hosts = hosts
+        self._duties = duties
         self._tls = tls_context(directory.server_credential, directory.authority, server=True)
         self._lobby = Lobby(per_source=16, total=256)
         self._source_rate = Rate(per_second=100, burst=200)
         self._host_rate = Rate(per_second=10, burst=40)
         self._log_rate = Rate(per_second=0.1, burst=10)
+        self._audit_rate = Rate(per_second=1 / 600, burst=5)  # A removed host may dial for ever.
         self._seats = Seats()
+        self._listeners = [*_listen_on(address), _listen_locally(directory.link_socket)]
 
-    def serve_forever(self) -> None:
+    def serve_forever(self) -> NoReturn:
         listeners = selectors.DefaultSelector()
-        for listener in self._open_listeners():
+        for listener in self._listeners:
             listener.setblocking(False)
             listeners.register(listener, selectors.EVENT_READ, listener)
         while True:
@@ -84,22 +69,6 @@ class LinkServer(LinkedHosts):
                     self._accept(ready.data)
                 except OSError:
                     time.sleep(0.001)  # The caller has gone, or descriptors have run out for now.
-
-    def _open_listeners(self) -> list[socket.socket]:
-        listeners = []
-        if self._listen:
-            try:
-                listeners.append(socket.create_server(split_address(self._listen), backlog=1024))
-            except OSError as error:
-                raise StampedeError(f"cannot listen on {self._listen}: {error.strerror}") from None
-            listeners[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        local, path = socket.socket(socket.AF_UNIX), self._directory.link_socket
-        path.unlink(missing_ok=True)
-        with short_path(path) as address:
-            local.bind(address)
-        path.chmod(0o600)
-        local.listen()
-        return [*listeners, local]
 
     def _accept(self, listener: socket.socket) -> None:
         plain, address = listener.accept()
@@ -147,7 +116,7 @@ class LinkServer(LinkedHosts):
             channel.limit = MAX_COMMAND_BYTES if operator else MAX_MESSAGE_BYTES
             hello = channel.receive(GREETING_SECONDS)
             if not isinstance(hello, dict) or hello.get("version") != VERSION:
-                raise Refused(f"{who.name} and the control plane differ in version")
+                self._refuse(who, f"{who.name} and the control plane differ in version")
             if not operator:
                 self._require_enrolled(who)
             match who.role, hello.get("op"):
@@ -155,36 +124,58 @@ class LinkServer(LinkedHosts):
                     self._run(hello["name"], hello["arguments"], channel)
                 case "replica", "attest":
                     if hello.get("replica") != who.replica:
-                        raise Refused(f"the host of {who.name} cannot act as another replica")
-                    self._attest(who, Greeted(channel, hello))
+                        self._refuse(who, f"the host of {who.name} cannot act as another replica")
+                    unread = [hello]
+                    self._duties.attest(
+                        channel.send, lambda: unread.pop() if unread else channel.receive()
+                    )
                 case "replica" | "sequencer", "link":
                     channel.send({"ok": True})
                     log.info("%s is connected", who.name)
-                    self.carry(who.name, channel, lambda: self._require_enrolled(who))
+                    self._hosts.carry(who.name, channel, lambda: self._require_enrolled(who))
                 case _:
-                    raise Refused(f"the role of {who.name} does not allow that")
+                    self._refuse(who, f"the role of {who.name} does not allow that")
 
     def _require_enrolled(self, who: Identity) -> None:
-        if who.role not in ("replica", "sequencer") or not self._enrolled(who):
-            raise Refused(f"this host is not enrolled as {who.name}: it was removed or replaced")
+        if who.role not in ("replica", "sequencer") or not self._duties.enrolled(who):
+            self._refuse(
+                who, f"this host is not enrolled as {who.name}: it was removed or replaced"
+            )
+
+    def _refuse(self, who: Identity, reason: str) -> NoReturn:
+        if self._audit_rate.allows(who):
+            self._duties.record_refusal(f"{who.name}: {reason}")
+        raise Refused(reason)
 
     def _run(self, name: str, arguments: dict[str, Any], channel: Channel) -> None:
-        def say(text: str) -> None:
-            with suppress(OSError):  # A command goes on if its operator leaves.
-                channel.send({"say": text})
-
-        command = self._own_commands.get(name) or self._commands.get(name)
         try:
-            if command is None:
-                raise StampedeError(f"the control plane has no command {name}: restart it")
-            outcome = {"result": command(arguments, say)}
+            outcome = {"result": self._duties.operate(name, arguments)}
         except (StampedeError, OSError) as error:
             outcome = {"error": str(error)}
         channel.send(outcome)
 
-    def _ask_for_operator(self, arguments: dict[str, Any], _say: Say) -> dict[str, str]:
-        return {name: it.decode(errors="replace") for name, it in self.ask(**arguments).items()}
-
     def _warn(self, about: object, text: str) -> None:
         if self._log_rate.allows(about):
             log.warning("%s", text)
+
+
+def _listen_on(address: str | None) -> list[socket.socket]:
+    if address is None:
+        return []
+    try:
+        listener = socket.create_server(split_address(address), backlog=1024)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise StampedeError(f"cannot listen on {address}: {cause}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return [listener]
+
+
+def _listen_locally(path: Path) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX)
+    os.fchmod(listener.fileno(), 0o600)  # bind() gives the file this mode.
+    path.unlink(missing_ok=True)
+    with short_path(path) as address:
+        listener.bind(address)
+    listener.listen()
+    return listener
