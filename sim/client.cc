@@ -26,6 +26,11 @@ const Call& Client::put(unsigned key, size_t value_bytes) {
   return submit(sim::put(key, history_.new_serial(), value_bytes));
 }
 
+void Client::set_replicas(const std::vector<ReplicaAddress>& replicas) {
+  known_replicas_.clear();
+  for (const ReplicaAddress& replica : replicas) known_replicas_.push_back(replica.id);
+}
+
 void Client::complete(const Completion& completion) {
   if (completion.result.size() > config_.packet_bytes) scheduler_.tally.add(Event::large_replies);
   --open_calls_;

@@ -19,6 +19,9 @@ class Client final : public Node, private CompletionSink {
   const ClientConfig& config() const { return config_; }
   ClientStatus status() const { return core_.status(); }
   size_t open_calls() const { return open_calls_; }
+  // Those of its configuration, until a replica tells it of others.
+  const std::vector<ReplicaId>& known_replicas() const { return known_replicas_; }
+  void set_replicas(const std::vector<ReplicaAddress>& replicas) override;
 
  private:
   void receive(ByteView packet, Micros now) override { core_.receive(packet, now); }
@@ -27,6 +30,7 @@ class Client final : public Node, private CompletionSink {
 
   History& history_;
   ClientConfig config_;
+  std::vector<ReplicaId> known_replicas_ = config_.replicas;
   ClientCore core_;
   size_t open_calls_ = 0;
 };

@@ -91,7 +91,9 @@ std::string describe(const Wiretap& wiretap, ByteView packet) {
   }
   const auto print = [&](const auto& message) { printer.message(message); };
   bool whole = true;
-  if (header.kind == PacketKind::kPeer) {
+  if (header.key_tag() == kKnockTag) {
+    printer.put(header.kind == PacketKind::kReply ? "Welcome" : "Knock");
+  } else if (header.kind == PacketKind::kPeer) {
     whole = PeerMessages::dispatch(plain, print);
   } else if (header.kind == PacketKind::kReply) {
     whole = MessagesToClient::dispatch(plain, print);

@@ -9,8 +9,8 @@
 namespace stampede::sim {
 namespace {
 
-constexpr std::array kOutcomeNames = {"ok",          "too large", "overloaded",
-                                      "unavailable", "undecided", "rolled back"};
+constexpr std::array kOutcomeNames = {"ok",     "too large", "overloaded", "unavailable",
+                                      "denied", "undecided", "rolled back"};
 
 bool says_not_applied(std::optional<Outcome> outcome) {
   return outcome == Outcome::kTooLarge || outcome == Outcome::kOverloaded ||

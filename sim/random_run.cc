@@ -21,7 +21,7 @@ void count_cluster(World& world) {
 
 // The cluster must recover even without up to F replicas, its sequencer or its control plane, as
 // long as F+1 replicas have not restarted since their last view.
-void recover_short_handed(World& world) {
+void recover_short_handed(World& world, Workload& workload) {
   Rng& rng = world.scheduler.rng;
   const size_t f = world.control_plane.roster().max_crashed;
   const std::vector<Host*> members = world.members();
@@ -37,6 +37,7 @@ void recover_short_handed(World& world) {
   for (Host& host : world.hosts) {
     if (down.count(&host) != 0) host.kill();
   }
+  workload.restart_stranded_clients();
   const bool with_sequencer = !rng.one_in(3);
   if (!with_sequencer) world.sequencer.crash();
   world.control_plane_up = with_sequencer;
@@ -66,7 +67,8 @@ void play(World& world) {
   } else {
     workload.stop();
     world.await_control_plane();
-    if (world.scheduler.rng.one_in(2)) recover_short_handed(world);
+    workload.restart_stranded_clients();
+    if (world.scheduler.rng.one_in(2)) recover_short_handed(world, workload);
     world.heal();
     workload.await_lease_expiry();
     world.finish();

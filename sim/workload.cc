@@ -71,6 +71,17 @@ void Workload::restart_client() {
   client = &world_.restart_client(*client, rng_.one_in(2) ? client->status().seen : WriteMark{});
 }
 
+void Workload::restart_stranded_clients() {
+  const std::vector<Host*> members = world_.members();
+  for (Client*& client : clients_) {
+    const auto known = [&ids = client->known_replicas()](const Host* host) {
+      return host->newest().alive() && std::count(ids.begin(), ids.end(), host->newest().id()) != 0;
+    };
+    if (std::any_of(members.begin(), members.end(), known)) continue;
+    client = &world_.restart_client(*client, client->status().seen);
+  }
+}
+
 Operation Workload::next_operation() {
   const auto key = static_cast<unsigned>(rng_.below(keys_));
   History& history = world_.history;

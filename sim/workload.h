@@ -18,6 +18,8 @@ class Workload {
   // Writes a large value, and asks for it so often in one packet that no single reply holds it all.
   void overflow_reply();
   void restart_client();
+  // A client that knows no running member any more is started again, as with a new bundle.
+  void restart_stranded_clients();
   // Once the cluster is healed and the workload stopped, no lease may last.
   void await_lease_expiry();
   Client& any_client() { return *rng_.any_of(clients_); }

@@ -111,6 +111,8 @@ Client& World::restart_client(Client& old, const WriteMark& seen) {
   ClientConfig config = old.config();
   config.session = scheduler.rng.draw<SessionId>();
   config.seen = seen;
+  config.replicas.clear();
+  for (const Member& member : control_plane.members()) config.replicas.push_back(member.id);
   return add_client(config);
 }
 
@@ -237,7 +239,9 @@ void World::await_convergence() {
     const ReplicaStatus first = all[0]->newest().status();
     return std::all_of(all.begin(), all.end(), [&](const Host* host) {
       const ReplicaStatus status = host->newest().status();
-      return host->newest().view() == first.view && status.committed == first.committed;
+      // A leader that has promised has undone what it answered ahead of the commit.
+      const bool in_view = status.role == Role::kLeader || status.role == Role::kFollower;
+      return in_view && host->newest().view() == first.view && status.committed == first.committed;
     });
   });
 }

@@ -16,7 +16,7 @@ class World {
   ClientConfig new_client_config();
   Client& add_client(const ClientConfig& config);
   Client& add_client() { return add_client(new_client_config()); }
-  // Stops `old`, and starts a process with its id, key and address.
+  // Stops `old`, and starts a process with its id, key and address, and the present members.
   Client& restart_client(Client& old, const WriteMark& seen);
 
   // Enrols and starts a newcomer, which does not vote yet.

@@ -1,4 +1,4 @@
-"""Nine ways to weaken the protocol, each as exact edits of the real code.
+"""Ways to weaken the protocol, each as exact edits of the real code.
 
 Each removes one rule, and every other guard that enforces the same rule. The named scenario of
 tests/unit/sim must then break a safety check of the simulator.
@@ -132,5 +132,26 @@ FAULTS = {
     "drop-unsynced-tail": fault(
         "FastCommitOutlivesALeaderThatNeverSyncedIt",
         (f"{COMMON}/log_choice.cc", "extends(*promise, choice.synced) != true", "true"),
+    ),
+    # Membership: the voters go from one roster straight to the next.
+    "no-joint-view": fault(
+        "LeaderRemovesFollowersThatPromiseAndNeverInstall",
+        (
+            f"{COMMON}/candidate.cc",
+            "? *next : choice.voters;",
+            "? Voters{next->next.value_or(next->now)} : choice.voters;",
+        ),
+    ),
+    # Membership: a step is taken from a view that no quorum has installed.
+    "step-from-any-view": fault(
+        "LeaderRemovesFollowersThatPromiseAndNeverInstall",
+        (f"{COMMON}/candidate.cc", "choice.installed == core_.established ?", "true ?"),
+        (f"{COMMON}/candidate.cc", "next && are_ready(core_, *next, caught_up(choice))", "next"),
+    ),
+    # Membership: a roster that the control plane has ended may still elect.
+    "old-roster-elects": fault(
+        "HostRollsBackToWhenItWasTheOnlyReplica",
+        (f"{COMMON}/acceptor.cc", "          core_.directive.roster.number};", "{}};"),
+        (f"{COMMON}/acceptor.cc", "promise.oldest_roster = core_.directive.roster.number;", ""),
     ),
 }

@@ -11,6 +11,8 @@ constexpr Micros kSeenFreshUs = 1'000'000;
 constexpr Micros kFirstLocateUs = 5'000;
 constexpr Micros kLastLocateUs = 200'000;
 constexpr Micros kKnockAgainUs = 5'000;
+// So that an idle client hears of new replicas before all that it knows have left.
+constexpr Micros kKnockRefreshUs = 10'000'000;
 // A listener asks again this soon after news, and this often without any, in case of a loss.
 constexpr Micros kListenAgainUs = 250;
 constexpr Micros kListenRefreshUs = 100'000;
@@ -173,6 +175,11 @@ struct ClientCore::Parts final : RequestSink {
     next_knock_at = clock.now() + kKnockAgainUs;
   }
 
+  void keep_up_to_date() {
+    if (link.generation() == KeyGeneration{}) return;
+    if (link.out_of_date() || clock.reached(next_knock_at + kKnockRefreshUs)) knock();
+  }
+
   // Replicas answer nothing under a retired key, so silence is also a reason to knock.
   void locate(bool complaint) {
     if (complaint || link.generation() == KeyGeneration{}) knock();
@@ -258,7 +265,7 @@ Micros ClientCore::step(Micros now) {
   parts.clock.set(now);
   parts.expire_unsent();
   if (parts.requests.step()) parts.locate(true);
-  if (parts.link.out_of_date()) parts.knock();
+  parts.keep_up_to_date();
   parts.send_waiting();
   parts.locate_if_blocked();
   if (parts.listening) parts.listen();
