@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from stampede.decisions import Client, Decisions, Roster
@@ -31,6 +32,10 @@ def differences(old: Decisions, new: Decisions) -> Iterator[Event]:
         yield "views", f"{replica_name(new.leader)} is asked to lead"
 
 
+def describe_time(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def describe_access(client: Client) -> str:
     if client.permissions is None:
         return "full access"
@@ -56,10 +61,10 @@ def _clients(old: Decisions, new: Decisions) -> Iterator[Event]:
 def _members(old: Decisions, new: Decisions) -> Iterator[Event]:
     for member in new.members:
         if member.id not in old.ids:
-            yield "members", f"enrolled {replica_name(member.id)}, host key {member.host_key.hex()}"
+            yield "members", f"enrolled {member.name}, host key {member.host_key.hex()}"
         elif member.disk_floor != old.member(member.id).disk_floor:
-            name = replica_name(member.id)
-            yield "keys", f"retired the disk keys of {name} below generation {member.disk_floor}"
+            floor = member.disk_floor
+            yield "keys", f"retired the disk keys of {member.name} below generation {floor}"
     if new.targets and new.targets[-1] not in old.targets:
         yield "members", f"changing to {describe_roster(new.targets[-1])}"
     if new.roster != old.roster:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import msgspec
+
 from stampede.decisions import (
     MAX_CLIENTS,
     MAX_MEMBERS,
@@ -15,8 +17,10 @@ from stampede.decisions import (
 )
 from stampede.directory import replica_name
 from stampede.errors import StampedeError
-from stampede.governance import LIMITED, Permission, check_grants
+from stampede.governance import LIMITED, MAX_MEMO_BYTES, Permission, check_grants
 from stampede.spec import MAX_BOUND, MAX_REPLICAS, Replication, crash_bound
+
+MAX_CLIENTS_BYTES = MAX_MEMO_BYTES * 3 // 4  # Every other decision must always fit beside them.
 
 
 def names(replicas: Collection[int]) -> str:
@@ -28,13 +32,17 @@ def owe_rotation(decisions: Decisions, why: str) -> Decisions:
     return replace(decisions, keys=replace(decisions.keys, owed=why))
 
 
-def issue_client(
-    decisions: Decisions, name: str, permissions: tuple[Permission, ...] | None, now: float
-) -> Decisions:
+def check_client_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise StampedeError(
             f"{name[:70]!r} cannot name a client: use up to 64 letters, digits, '.', '_' and '-'"
         )
+
+
+def issue_client(
+    decisions: Decisions, name: str, permissions: tuple[Permission, ...] | None, now: float
+) -> Decisions:
+    check_client_name(name)
     if any(client.name == name for client in decisions.clients):
         raise StampedeError(f"a client is named {name} already: `clients export` gives its bundle")
     if len(decisions.clients) + 1 >= MAX_CLIENTS:  # The control plane is one too.
@@ -43,6 +51,11 @@ def issue_client(
     client = Client(number if permissions is None else number | LIMITED, name, now, permissions)
     changed = replace(decisions, clients=(*decisions.clients, client), last_client=number)
     check_grants(changed.grants())
+    if len(msgspec.json.encode(changed.clients)) > MAX_CLIENTS_BYTES:
+        raise StampedeError(
+            f"the record of all clients may take at most {MAX_CLIENTS_BYTES >> 10} KiB: "
+            "use fewer or shorter prefixes"
+        )
     return changed
 
 

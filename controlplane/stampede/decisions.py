@@ -7,6 +7,7 @@ from an old backup finds every one there.
 import struct
 from dataclasses import dataclass, field
 
+from stampede.directory import replica_name
 from stampede.errors import StampedeError
 from stampede.governance import Permission
 from stampede.keys import Generation
@@ -34,6 +35,10 @@ class Member:
     id: int
     host_key: bytes
     disk_floor: int = 1  # It is never given the disk key of an older generation.
+
+    @property
+    def name(self) -> str:
+        return replica_name(self.id)
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,11 @@ class State:
         """What will be in effect once the memo has been written."""
         return self.proposal() or self.decisions()
 
+    def require_standing(self) -> None:
+        """Refuses unless this state is known to hold every decision."""
+        if (standing := self.cluster().standing) != "current":
+            raise StampedeError(HINDRANCES[standing])
+
     def keyring(self) -> Keyring:
         return Keyring(self.root_key, self.cluster().id)
 
@@ -254,6 +259,7 @@ class State:
             epoch = _following(cluster, cluster.epoch, "epoch")
             self.update(epoch=epoch, sequencer=sequencer, wiring=wiring)
             self.log("views", f"epoch {epoch} goes to {sequencer}")
+            self._put("proposed", self.intentions())  # A newer memo shows up older copies of us.
         return epoch
 
     def raise_witness(self, cluster_id: bytes, mark: WriteMark) -> None:

@@ -19,7 +19,7 @@ from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import require_new_file, sync_directory, write_file
 from stampede.keys import Generation, derive_key
-from stampede.state import ERA_SHIFT, State, checked_era, read_root_key, write_root_key
+from stampede.state import ERA_SHIFT, State, read_root_key, write_root_key
 
 MAX_BYTES = 256 << 20
 _MAGIC = b"STMPCTRL"
@@ -47,9 +47,9 @@ def back_up_state(directory: ClusterDirectory, target: Path) -> None:
 
 
 def restore_state(
-    directory: ClusterDirectory, source: Path | None, root_key: bytes | None, blind: bool
-) -> None:
-    """With no `source`, the state that is here is taken for an old one."""
+    directory: ClusterDirectory, source: Path | None, root_key: bytes | None, blind_era: int | None
+) -> bytes:
+    """Gives the root key. With no `source`, the state that is here is taken for an old one."""
     if directory.root_key.exists():
         present = read_root_key(directory.root_key)
         if root_key not in (None, present):
@@ -60,9 +60,9 @@ def restore_state(
     if root_key is None:
         raise StampedeError(f"{directory.path} holds no root key: give one with --root-key")
     if source is None:
-        with _stopped(directory), State(directory) as state:
-            _distrust(state, blind, 0)
-        return
+        with State(directory) as state, _stopped(directory):
+            _distrust(state, blind_era, 0)
+        return root_key
     content = _open(source, root_key)
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     directory.controlplane.mkdir(mode=0o700, exist_ok=True)
@@ -70,24 +70,27 @@ def restore_state(
         write_root_key(scratch.root_key, root_key)
         write_file(scratch.state, content.state)
         with State(scratch) as state:
-            _distrust(state, blind, _present_era(directory))
+            _distrust(state, blind_era, _present_era(directory))
         write_root_key(directory.root_key, root_key)
         if not directory.spec.exists():  # One that is here knows better where the hosts are.
             write_file(directory.spec, content.spec)
         _set_state_aside(directory)
         scratch.state.rename(directory.state)
         sync_directory(directory.controlplane)
+    return root_key
 
 
-def _distrust(state: State, blind: bool, known_era: int) -> None:
+def _distrust(state: State, blind_era: int | None, known_era: int) -> None:
     """The state may lack any number and any decision, and the first view may have been used."""
     with state.transaction():
         era = max(state.cluster().era, known_era)
         state.update(standing="restored", era=era, first=None, opened=True)
-        state.log("state", "restored" + " without the cluster" * blind)
-        if not blind:
+        state.log("state", "restored without the cluster" if blind_era else "restored")
+        if not blind_era:
             return
-        era = checked_era(era + 1)
+        if blind_era <= era:
+            raise StampedeError(f"the cluster has had era {era} already: choose a higher one")
+        era = blind_era
         start = era << ERA_SHIFT
         state.update(standing="blind", era=era, epoch=start, sequencer=None)
         # Any keys that we know of may have been retired, so take a generation above them all.

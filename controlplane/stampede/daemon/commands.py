@@ -47,7 +47,7 @@ class Commands:
     def run(self, name: str, arguments: dict[str, Any]) -> dict[str, int]:
         """Gives the serial from which `progress` tells of this command."""
         try:
-            given = msgspec.convert(arguments, Arguments)
+            given = msgspec.convert(arguments, Arguments, str_keys=True)
         except msgspec.ValidationError as error:
             raise StampedeError(f"bad arguments for {name}: {error}") from None
         self._require_support(name)
@@ -79,8 +79,8 @@ class Commands:
             case _:
                 raise StampedeError(f"the control plane has no command {name}: restart it")
         self.pilot.hurry()
-        proposed = self.state.intentions() != self.state.decisions()
-        return {"serial": self.state.decisions().serial + proposed}
+        with self.state.transaction():
+            return {"serial": self.state.decisions().serial + bool(self.state.proposal())}
 
     def _change_members(self, it: Decisions, healthy: set[int], given: Arguments) -> Decisions:
         replication = self.state.cluster().replication
@@ -103,7 +103,7 @@ class Commands:
 
     def _healthy(self) -> set[int]:
         """Refuses unless the cluster serves."""
-        self.memo.require_standing(self.state)
+        self.state.require_standing()
         deadline = time.monotonic() + SETTLE_SECONDS
         while True:
             sighting = self.pilot.look(self.state, LOOK_SECONDS)
@@ -123,5 +123,5 @@ class Commands:
     def _insist(self, change: Change) -> None:
         """Is recorded even while the cluster is down, and takes effect when it is back."""
         with self.memo.lock:
-            self.memo.require_standing(self.state)
+            self.state.require_standing()
             self.state.propose(change)

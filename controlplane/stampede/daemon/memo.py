@@ -38,14 +38,10 @@ class MemoKeeper:
         self._connect = connect
         self._is_ours = False
 
-    def require_standing(self, state: State) -> None:
-        if (standing := state.cluster().standing) != "current":
-            raise StampedeError(HINDRANCES[standing])
-
     def check(self, state: State) -> None:
         """Makes sure that the memo holds nothing that `state` does not know."""
         with self.lock:
-            self.require_standing(state)
+            state.require_standing()
             if self._is_ours:
                 return
             cluster, stored = state.cluster(), self._connect(state).read()
@@ -77,7 +73,7 @@ class MemoKeeper:
                 raise
             state.enact(decisions, starts)
 
-    def take_over(self, state: State, find_starts: Callable[[], dict[int, Start]]) -> None:
+    def take_over(self, state: State, find_starts: Callable[[list[int]], dict[int, Start]]) -> None:
         """Ends a restore. A kill on the way only wastes an era."""
         with self.lock:
             cluster, governance = state.cluster(), self._connect(state)
@@ -96,7 +92,7 @@ class MemoKeeper:
             if blind:
                 decisions = replace(decisions, keys=ours.keys)
                 decisions = owe_rotation(decisions, "the control plane was restored on trust")
-            state.record_starts(find_starts())
+            state.record_starts(find_starts(decisions.ids))
             with state.transaction():
                 epoch = max(cluster.epoch, era << ERA_SHIFT)
                 state.update(standing="current", era=era, epoch=epoch, sequencer=None)

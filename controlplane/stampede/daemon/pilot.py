@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stampede.changes import names
@@ -25,6 +26,7 @@ BUSY_SECONDS = 0.02
 HURRY_SECONDS = 3.0  # How long after a decision the rounds come quickly.
 ANSWER_SECONDS = 0.25
 RETRY_SECONDS = 1.0
+INQUIRY_SECONDS = 3.0  # How long a control plane that has just started waits for silent replicas.
 
 Ask = Callable[[Iterable[int], str, float], Mapping[int, bytes]]
 
@@ -41,11 +43,14 @@ class Progress:
 class Pilot:
     def __init__(self, ask: Ask, memo: MemoKeeper) -> None:
         self.progress = Progress()
+        # Set once the cluster has had its chance to show that our state is an old copy.
+        self.has_inquired = threading.Event()
+        self._inquiry_ends = time.monotonic() + INQUIRY_SECONDS
         self._ask = ask
         self._memo = memo
         self._steering = Steering()
         self._wake = threading.Event()
-        self._hurry_until = 0.0
+        self._hurry_until = self._inquiry_ends
         self._retry_at = 0.0
         self._memo_problem = ""
         self._logged_view: View | None = None
@@ -81,6 +86,8 @@ class Pilot:
 
     def round(self, spec: ClusterSpec, state: State) -> None:
         sighting = self.look(state)
+        if not self.has_inquired.is_set():
+            self._inquire(state, sighting)
         record_witness(state, sighting.reports)
         self._log_view(state, sighting)
         restart = None
@@ -105,6 +112,20 @@ class Pilot:
             self._direct(spec, state, sighting)
         if restart is not None:
             self._ask([restart], "restart", ANSWER_SECONDS)
+
+    def _inquire(self, state: State, sighting: Sighting) -> None:
+        running = [id for id, report in sighting.reports.items() if report.incarnation]
+        silent = set(state.decisions().ids) - set(sighting.reports)
+        if state.cluster().standing != "current" or not state.starts():
+            self.has_inquired.set()
+        elif any(report.serving for report in sighting.reports.values()):
+            with suppress(StampedeError):
+                self._memo.check(state)
+                self.has_inquired.set()
+        elif not running and not silent:
+            self.has_inquired.set()
+        if time.monotonic() > self._inquiry_ends:
+            self.has_inquired.set()
 
     def _steer(
         self, spec: ClusterSpec, state: State, sighting: Sighting
@@ -145,9 +166,9 @@ class Pilot:
             self.hurry()
 
     def _take_over(self, spec: ClusterSpec, state: State) -> None:
-        def find_starts() -> dict[int, Start]:
+        def find_starts(members: Iterable[int]) -> dict[int, Start]:
             """The last starts may have been too late for the memo."""
-            reports = self._poll([place.id for place in spec.replicas], RETRY_SECONDS)
+            reports = self._poll(members, RETRY_SECONDS)
             heard = testimonies(state, reports, policy_for(spec, state.decisions()).measurements)
             return {id: testimony.start for id, testimony in heard.items()}
 

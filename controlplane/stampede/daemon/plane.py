@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from stampede.attestation import Refused
@@ -15,7 +16,7 @@ from stampede.daemon.epochs import SequencerWatch
 from stampede.daemon.memo import MemoKeeper
 from stampede.daemon.pilot import Ask, Pilot
 from stampede.daemon.provisioning import provision
-from stampede.decisions import CONTROL_CLIENT
+from stampede.decisions import CONTROL_CLIENT, MAX_MEMBERS
 from stampede.directory import CLIENT_CONFIG, ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.governance import Governance
@@ -46,7 +47,7 @@ class ControlPlane:
     def start(self) -> None:
         duties = [
             (self._pilot.round, self._pilot.rest),
-            (self._sequencers.check, lambda: time.sleep(SEQUENCER_POLL_SECONDS)),
+            (self._check_sequencers, lambda: time.sleep(SEQUENCER_POLL_SECONDS)),
         ]
         for duty in duties:
             threading.Thread(target=self._repeat, args=duty, daemon=True).start()
@@ -61,6 +62,7 @@ class ControlPlane:
     def attest(self, send: Callable[[object], None], receive: Callable[[], Any]) -> None:
         """One exchange. The caller sends a refusal, and hangs up on any other error."""
         hello = receive()
+        self._pilot.has_inquired.wait()
         try:
             with State(self._directory) as state:
                 provision(load_spec(self._directory), state, hello, send, receive)
@@ -86,6 +88,10 @@ class ControlPlane:
                 name, arguments
             )
 
+    def _check_sequencers(self, spec: ClusterSpec, state: State) -> None:
+        self._pilot.has_inquired.wait()
+        self._sequencers.check(spec, state)
+
     def _progress(self, state: State) -> dict[str, Any]:
         progress, cluster, decisions = self._pilot.progress, state.cluster(), state.decisions()
         leader = progress.sighting.leader
@@ -106,15 +112,18 @@ class ControlPlane:
 
     def _governance(self, state: State) -> Governance:
         """Only the memo's keeper calls this, under its lock."""
-        bundle = self._directory.controlplane / "client"
-        spec, keyring, members = load_spec(self._directory), state.keyring(), state.decisions().ids
-        if self._bundle_for != (spec, members):
+        bundle = self._directory.controlplane / "governor"
+        spec, keyring = load_spec(self._directory), state.keyring()
+        # After a restore, the members that we know of may all have been replaced.
+        sure, members = state.cluster().standing == "current", state.decisions().ids
+        places = sorted(
+            (it for it in spec.replicas if it.id in members or not sure), key=attrgetter("id")
+        )
+        spec = replace(spec, replicas=tuple(places[-MAX_MEMBERS:]))
+        if self._bundle_for != spec:
             key = keyring.identity_key(CONTROL_CLIENT)
-            places = tuple(place for place in spec.replicas if place.id in members)
-            write_client_bundle(
-                bundle, replace(spec, replicas=places), keyring.cluster_id, CONTROL_CLIENT, key
-            )
-            self._bundle_for = spec, members
+            write_client_bundle(bundle, spec, keyring.cluster_id, CONTROL_CLIENT, key)
+            self._bundle_for = spec
         client = [str(find_program("stampede-client")), "--config", str(bundle / CLIENT_CONFIG)]
         return Governance(client, MEMO_SECONDS)
 
