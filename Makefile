@@ -4,15 +4,14 @@ BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ ibverbs-providers i
 	libcli11-dev libelf-dev libgtest-dev libibverbs-dev libnghttp2-dev libprotozero-dev libssl-dev \
 	mininet ninja-build nlohmann-json3-dev openssl pkg-config procps pybind11-dev python3-dev \
 	python3-venv
-TEST_PACKAGES := binutils bpftool busybox-static clang-format-19 clang-tidy-19 etcd-client gcc \
-	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
+TEST_PACKAGES := binutils bpftool busybox-static ccache clang-format-19 clang-tidy-19 etcd-client \
+	gcc git iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
 	$(if $(shell command -v go),,golang-go)
 
 JOBS := $(shell nproc)
 VENV := build/venv/bin
 SANITIZED := build/sanitized
-PROGRAMS := stampede-backup stampede-client stampede-replica stampede-sequencer stampede-wire
-OPTIONAL_PROGRAMS := stampede-enclave-signed\|stampede_native\|stampede-gateway\|stampede-verify-sgx
+PREFIX ?= /usr/local
 HAVE_BMV2 := $(shell command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc)
 FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \
@@ -29,17 +28,38 @@ export GOCACHE := $(CURDIR)/build/go/cache
 export GOPATH := $(CURDIR)/build/go
 endif
 
+# So that a copy of the checkout, such as the one that tests the wheel, compiles nothing again.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= 1
+
+ifndef OVERLAP
 .NOTPARALLEL:
-.PHONY: all demo test test-rdma soak fuzz bench lint format clean help packages test-packages tools \
-	everything sanitized unit-test sanitized-test simulate model-check system-test
+endif
+.PHONY: all install wheel demo test test-rdma soak fuzz bench lint style tidy format clean help \
+	packages test-packages tools everything sanitized unit-test sanitized-test simulate system-test \
+	background-tests
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
-	ninja -C build $(PROGRAMS) $(call targets,build,$(OPTIONAL_PROGRAMS))
+	ninja -C build programs
+
+install: build/build.ninja  ## Install the programs, C++ libraries and CMake package under PREFIX
+	ninja -C build programs development
+	cmake --install build --prefix $(abspath $(PREFIX))
+
+wheel: build/bin/stampede  ## Build a wheel, in build/dist
+	$(VENV)/python -m pip wheel --disable-pip-version-check --no-deps -w build/dist .
 
 demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
 	@$(VENV)/python scripts/demo.py
 
-test: lint unit-test sanitized-test simulate model-check system-test  ## All that CI runs
+# The system tests mostly wait, so the checks that only compute take the time that they leave.
+test: style unit-test  ## All that CI runs
+	@$(MAKE) --no-print-directory -j2 OVERLAP=1 -o everything system-test background-tests
+
+background-tests:
+	@MAKEFLAGS= OVERLAP= nice -n 19 make -o everything -o tools -o all -o test-packages \
+		simulate sanitized-test tidy >build/background.log 2>&1; \
+		status=$$?; cat build/background.log; exit $$status
 
 test-rdma: everything  ## The end-to-end tests over Soft-RoCE, in a QEMU guest if need be
 	$(VENV)/python -m stampede_topologies.guest $(VENV)/python -m pytest -v --timeout 1800 \
@@ -52,16 +72,20 @@ soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minute
 fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 
-bench: all  ## Compare with etcd; ARGS are passed to `python -m bench`
+bench: all build/venv/bench-installed  ## Compare with etcd; ARGS are passed to `python -m bench`
 	$(VENV)/python -m bench $(or $(ARGS),compare)
 
-lint: tools all  ## Check formatting, types and likely bugs
+lint: style tidy  ## Check formatting, types and likely bugs
+
+style: tools
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy
 	@clang-format-19 --dry-run --Werror $(C_SOURCES)
 	@gofmt -d $(GO_SOURCES) | { ! grep .; }
 	cd tests/porcupine && go vet .
+
+tidy: tools all
 	$(VENV)/python scripts/tidy.py build $(JOBS)
 
 format: tools  ## Rewrite the sources in the project's format
@@ -85,7 +109,7 @@ system-test: everything  ## The Python tests, with real clusters; ARGS are passe
 ifdef HAVE_BMV2
 	$(VENV)/python -c 'from stampede.sequencers import bmv2; bmv2.pipeline()'  # Once, for all workers.
 endif
-	$(VENV)/pytest -n $$(($(JOBS) + 1)) --maxprocesses 6 --dist loadfile $(ARGS)
+	$(VENV)/pytest -n $$(($(JOBS) + 1)) --maxprocesses 6 --dist loadfile --durations 15 $(ARGS)
 
 clean:  ## Remove all that was built
 	rm -rf build
@@ -122,4 +146,8 @@ build/bin/stampede: pyproject.toml | packages
 
 build/venv/tools-installed: pyproject.toml | build/bin/stampede
 	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+build/venv/bench-installed: pyproject.toml | build/bin/stampede
+	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.[bench]'
 	touch $@

@@ -21,7 +21,11 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong)
+# Another compiler's new warnings must not stop an install.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION MATCHES "^19\\.")
+  set(fatal -Werror)
+endif()
+add_compile_options(-Wall -Wextra ${fatal} -Wno-missing-field-initializers -fstack-protector-strong)
 include_directories(${PROJECT_SOURCE_DIR})
 
 if(STAMPEDE_SANITIZE)

@@ -8,5 +8,8 @@ add_library(stampede_sim STATIC ${sources})
 target_link_libraries(stampede_sim PUBLIC
   stampede_sim_disk stampede_replica stampede_store stampede_client_core)
 
-add_executable(stampede-sim main.cc)
-target_link_libraries(stampede-sim PRIVATE stampede_sim)
+add_library(stampede-sim-main OBJECT main.cc)
+target_link_libraries(stampede-sim-main PUBLIC stampede_sim)
+
+add_executable(stampede-sim)
+target_link_libraries(stampede-sim PRIVATE stampede-sim-main)

@@ -60,6 +60,7 @@ class Client::Engine : private CompletionSink {
   }
 
   const Connection& connection() const { return connection_; }
+  const Counts& counts() const { return counts_; }
 
  private:
   struct Open {
@@ -107,7 +108,11 @@ class Client::Engine : private CompletionSink {
   void complete(const Completion& completion) override {
     const Open open = std::exchange(open_[completion.tag], {});
     free_tags_.push_back(completion.tag);
-    if (completion.outcome == Outcome::kOk) return open.done(completion.result);
+    if (completion.outcome == Outcome::kOk) {
+      ++(completion.fast ? counts_.fast : counts_.slow);
+      return open.done(completion.result);
+    }
+    ++counts_.failed;
     open.done(explain(completion.outcome, open.access, connection_.status()));
   }
 
@@ -133,6 +138,7 @@ class Client::Engine : private CompletionSink {
   Task on_write_;
   Slot awaited_after_{};
   Micros deadline_ = 0;
+  Counts counts_;
 
   std::thread thread_;
 };
@@ -153,6 +159,8 @@ bool Client::forked() const { return engine_->connection().forked(); }
 void Client::post(Task task, Micros delay_us) { engine_->post(std::move(task), delay_us); }
 
 ClientStatus Client::status() const { return engine_->connection().status(); }
+
+Client::Counts Client::counts() const { return engine_->counts(); }
 
 void Client::on_write_after(Slot slot, Task task) {
   engine_->on_write_after(slot, std::move(task));

@@ -27,6 +27,13 @@ class Client {
 
   using Task = std::function<void()>;
 
+  // Operations, by how they ended.
+  struct Counts {
+    uint64_t fast = 0;  // Committed in one round trip.
+    uint64_t slow = 0;
+    uint64_t failed = 0;
+  };
+
   // Throws std::runtime_error, with a line for the user. It does not wait for the cluster.
   explicit Client(const ClientOptions& options, Driver driver = Driver::kOwnThread);
   ~Client();
@@ -43,8 +50,9 @@ class Client {
   // Runs `task` like a callback, after `delay_us` at the earliest. Any thread may call it.
   void post(Task task, Micros delay_us = 0);
 
-  // These two are only for the thread that drives the client.
+  // These three are only for the thread that drives the client.
   ClientStatus status() const;
+  Counts counts() const;
   // Runs `task` once any client's write has committed after `slot`. It replaces the task given
   // before, and may be empty. Call it from a callback or a task.
   void on_write_after(Slot slot, Task task);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -159,7 +160,10 @@ void DirectoryDisk::Parts::count(const Job& job) {
   statistics.bytes_written += job.request.data.size();
   if (job.request.op == DiskOp::kSync) {
     ++statistics.syncs;
-    statistics.sync_us += (Clock::now() - job.submitted) / std::chrono::microseconds(1);
+    const uint64_t took_us = (Clock::now() - job.submitted) / std::chrono::microseconds(1);
+    statistics.sync_us += took_us;
+    const auto* bound = std::lower_bound(kSyncBoundsUs.begin(), kSyncBoundsUs.end(), took_us);
+    ++statistics.sync_counts[bound - kSyncBoundsUs.begin()];
   }
 }
 

@@ -9,6 +9,7 @@ target_link_libraries(stampede_etcd_messages PRIVATE stampede_store)
 
 add_executable(stampede-gateway
   etcd/backend.cc etcd/kv_service.cc etcd/lease_service.cc etcd/maintenance_service.cc
-  etcd/watch_service.cc gateway.cc grpc/channel.cc grpc/server.cc grpc/socket.cc import.cc main.cc)
+  etcd/watch_service.cc gateway.cc grpc/channel.cc grpc/server.cc grpc/socket.cc import.cc main.cc
+  monitor.cc)
 target_link_libraries(stampede-gateway
-  PRIVATE stampede_client stampede_etcd_messages stampede_grpc OpenSSL::SSL)
+  PRIVATE stampede_client stampede_etcd_messages stampede_grpc stampede_log OpenSSL::SSL)

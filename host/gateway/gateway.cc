@@ -2,13 +2,13 @@
 
 #include <sys/resource.h>
 
-#include <cstdio>
-
 #include "host/client/cli/stop_signal.h"
 #include "host/gateway/etcd/services.h"
 #include "host/gateway/etcd/watch_service.h"
 #include "host/gateway/grpc/server.h"
-#include "host/transport/poller.h"
+#include "host/gateway/monitor.h"
+#include "host/log/log.h"
+#include "host/transport/control_socket.h"
 
 namespace stampede {
 namespace {
@@ -38,8 +38,7 @@ void listen_on(grpc::Server& server, const GatewaySettings& settings) {
     server.add_listener(grpc::listen_unix(settings.socket), nullptr);
     urls += " unix://" + settings.socket;
   }
-  std::printf("Serving etcd's API on%s\n", urls.c_str());
-  std::fflush(stdout);
+  log_line("serving etcd's API on" + urls);
 }
 
 void allow_many_connections() {
@@ -50,10 +49,14 @@ void allow_many_connections() {
 }
 
 // Calls that arrive in one turn reach the client together, and so share packets.
-void serve(grpc::Server& server, Client& client, etcd::WatchService& watch_service) {
+void serve(grpc::Server& server, Client& client, etcd::WatchService& watch_service,
+           GatewayMonitor monitor, const std::string& status_socket) {
   constexpr Poller::Flags kCalls = 1;
   constexpr Poller::Flags kCluster = 2;
+  constexpr Poller::Flags kStatus = 4;
   Poller poller;
+  std::optional<ControlSocket> control;
+  if (!status_socket.empty()) control.emplace(status_socket, poller, kStatus);
   poller.watch(server.fd(), kCalls);
   poller.watch(client.fd(), kCluster);
   const StopSignal stop;
@@ -64,9 +67,13 @@ void serve(grpc::Server& server, Client& client, etcd::WatchService& watch_servi
       next_second = now + kSecond;
       server.every_second();
       watch_service.every_second();
+      monitor.every_second();
       rest = 0;
     }
-    if ((poller.wait(now, now + std::min(rest, next_second - now)) & kCalls) != 0) server.receive();
+    const Poller::Flags ready = poller.wait(now, now + std::min(rest, next_second - now));
+    if ((ready & kCalls) != 0) server.receive();
+    if ((ready & kStatus) != 0)
+      control->serve([&](const std::string&) { return monitor.status(); });
     rest = client.poll();
     if (server.flush()) rest = 0;
   }
@@ -75,6 +82,7 @@ void serve(grpc::Server& server, Client& client, etcd::WatchService& watch_servi
 }  // namespace
 
 void run_gateway(const GatewaySettings& settings, Client& client, GroupId group) {
+  start_log("gateway");
   allow_many_connections();
   grpc::Commons commons;
   commons.max_message_bytes = kMaxMessageBytes;
@@ -96,7 +104,8 @@ void run_gateway(const GatewaySettings& settings, Client& client, GroupId group)
   const std::unique_ptr<Watches, decltype(close)> closer(&watches, close);
   grpc::Server server(commons);
   listen_on(server, settings);
-  serve(server, client, watch_service);
+  serve(server, client, watch_service, {client, commons}, settings.status_socket);
+  log_line("exiting on a signal");
 }
 
 }  // namespace stampede

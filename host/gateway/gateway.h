@@ -11,7 +11,8 @@ struct GatewaySettings {
   std::string listen;  // HOST:PORT, if any.
   bool plain = false;
   grpc::TlsFiles tls;
-  std::string advertise;  // The URL in the member list, if not the one that it listens on.
+  std::string advertise;      // The URL in the member list, if not the one that it listens on.
+  std::string status_socket;  // Where it tells its counts, if anywhere.
   uint32_t progress_seconds = 600;
   size_t buffer_bytes = 512 << 20;
 };

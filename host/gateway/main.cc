@@ -45,8 +45,8 @@ grpc::TlsFiles tls_files(Options& options) {
 }
 
 void serve(Options& options) {
-  GatewaySettings settings{options["socket"], options["listen"], options.count("plain") != 0,
-                           tls_files(options), options["advertise"]};
+  GatewaySettings settings{options["socket"],  options["listen"],    options.count("plain") != 0,
+                           tls_files(options), options["advertise"], options["status_socket"]};
   if (options.count("progress_seconds") != 0) {
     settings.progress_seconds = static_cast<uint32_t>(std::stoul(options["progress_seconds"]));
   }

@@ -8,12 +8,16 @@ target_link_libraries(stampede_host_text PUBLIC OpenSSL::Crypto)
 add_library(stampede_enclave_host STATIC enclave_link.cc mapped_memory.cc simulated_enclave.cc)
 target_link_libraries(stampede_enclave_host PUBLIC stampede_boundary stampede_simulated_tee)
 
-add_executable(stampede-replica
-  attestation.cc control_link.cc disk_export.cc host_credential.cc main.cc options.cc
+# The whole process. An application links it to the file that defines application().
+add_library(stampede-replica-main OBJECT
+  attestation.cc chronicle.cc control_link.cc disk_export.cc host_credential.cc main.cc options.cc
   replica_process.cc status_json.cc tls_stream.cc)
-target_link_libraries(stampede-replica PRIVATE
-  stampede_enclave_host stampede_host_text stampede_disk stampede_any_transport
+target_link_libraries(stampede-replica-main PUBLIC stampede_enclave_host PRIVATE
+  stampede_host_text stampede_disk stampede_any_transport stampede_log
   nlohmann_json::nlohmann_json OpenSSL::SSL)
+
+add_executable(stampede-replica)
+target_link_libraries(stampede-replica PRIVATE stampede-replica-main)
 
 if(NOT STAMPEDE_HAVE_OPENENCLAVE)
   target_sources(stampede_enclave_host PRIVATE no_open_enclave.cc)

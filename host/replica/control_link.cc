@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "host/log/log.h"
 #include "host/replica/disk_export.h"
 #include "host/replica/status_json.h"
 #include "host/replica/text.h"
@@ -55,11 +56,12 @@ void ControlLink::keep_dialling() {
       }
       pause_ms = kRedialAfterRefusalMs;
       if (std::exchange(last_refusal, greeting) != greeting) {
-        log_line("the control plane refuses the link: " + greeting);
+        log_line("the control plane refuses the link: " + greeting, Level::kWarning);
       }
     } catch (const std::system_error& error) {
       if (std::exchange(was_linked, false)) {
-        log_line(std::string("lost the link to the control plane: ") + error.what());
+        log_line(std::string("lost the link to the control plane: ") + error.what(),
+                 Level::kWarning);
       }
     }
     ready(-1, 0, pause_ms);

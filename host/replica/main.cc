@@ -4,8 +4,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "host/log/log.h"
 #include "host/replica/replica_process.h"
-#include "host/replica/text.h"
 
 int main(int argc, char** argv) {
   constexpr const char* kUsage = "usage: stampede-replica --config FILE";
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   if (arguments.size() != 2 || arguments[0] != "--config") {
-    stampede::log_line(kUsage);
+    std::fprintf(stderr, "%s\n", kUsage);
     return 2;
   }
 
@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
     }
     return 0;
   } catch (const std::exception& error) {
-    stampede::log_line(error.what());
+    stampede::log_line(error.what(), stampede::Level::kError);
     return 1;
   }
 }

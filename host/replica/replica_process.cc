@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host/log/log.h"
 #include "host/replica/attestation.h"
+#include "host/replica/chronicle.h"
 #include "host/replica/control_link.h"
 #include "host/replica/huge_heap.h"
 #include "host/replica/mapped_memory.h"
@@ -61,7 +63,7 @@ class ReplicaProcess {
         break;
       } catch (const std::system_error& error) {
         const std::string problem = std::string("waiting for the control plane: ") + error.what();
-        if (std::exchange(awaited_, problem) != problem) log_line(problem);
+        if (std::exchange(awaited_, problem) != problem) log_line(problem, Level::kWarning);
       }
       const Micros retry_at = monotonic_us() + pause;
       for (Micros now = 0; now < retry_at; now = monotonic_us()) wait(now, retry_at);
@@ -95,6 +97,7 @@ class ReplicaProcess {
       ++steps_;
       transport_->flush();
       heap_.follow();
+      chronicle_.follow(now, link_, disk_);
 
       const bool may_sleep = transport_->may_sleep();
       may_have_packets = (wait(now, may_sleep ? deadline : now) & kPackets) != 0 || !may_sleep;
@@ -166,11 +169,13 @@ class ReplicaProcess {
   ControlLink control_link_;
   std::optional<std::string> awaited_ = "waiting for the control plane";  // Until provisioned.
   uint64_t steps_ = 0;
+  Chronicle chronicle_;
 };
 
 }  // namespace
 
 Ending run_replica(const ReplicaOptions& options) {
+  start_log("replica-" + std::to_string(raw(options.replica)));
   try {
     ReplicaProcess process(options);
     process.attest();

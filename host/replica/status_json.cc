@@ -51,6 +51,8 @@ json transport_json(const TransportCounters& counters) {
 json disk_json(const DirectoryDisk::Statistics& disk) {
   return {{"syncs", disk.syncs},
           {"sync_us", disk.sync_us},
+          {"sync_bounds_us", DirectoryDisk::kSyncBoundsUs},
+          {"sync_counts", disk.sync_counts},
           {"bytes_written", disk.bytes_written},
           {"bytes_read", disk.bytes_read},
           {"failures", disk.failures},

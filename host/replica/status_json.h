@@ -15,10 +15,10 @@ struct ProcessStatus {
   DirectoryDisk::Statistics disk;
 };
 
-// One line of JSON, with this process's CPU time and memory added.
 // `{"ok":true}`, or the error.
 std::string outcome_json(const std::optional<std::string>& error);
 
+// One line of JSON, with this process's CPU time and memory added.
 std::string status_json(const ProcessStatus& process);
 
 }  // namespace stampede

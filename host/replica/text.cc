@@ -3,18 +3,9 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 
-#include <algorithm>
-#include <cctype>
-#include <cstdio>
-
 #include "host/transport/descriptor.h"
 
 namespace stampede {
-
-void log_line(std::string line) {
-  std::replace_if(line.begin(), line.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
-  std::fprintf(stderr, "stampede-replica: %s\n", line.c_str());
-}
 
 std::string read_file(const std::string& path, size_t max_bytes) {
   const std::string what = "cannot read " + path;

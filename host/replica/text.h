@@ -8,9 +8,6 @@
 
 namespace stampede {
 
-// Writes "stampede-replica: <line>" to standard error, with control characters made spaces.
-void log_line(std::string line);
-
 // These throw std::runtime_error or std::invalid_argument, with a line for the user.
 std::string read_file(const std::string& path, size_t max_bytes);
 std::string to_hex(ByteView bytes);

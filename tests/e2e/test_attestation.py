@@ -13,6 +13,7 @@ from e2e.cluster import eventually
 
 from stampede.attestation.handshake import host_statement
 from stampede.link.channel import Channel, dial, tls_context
+from stampede.logs import message_of
 from stampede.programs import find_enclave_image, find_program
 from stampede.unix_socket import short_path
 
@@ -47,7 +48,7 @@ class Intruder:
         done = subprocess.run(self.argv(**changes), capture_output=True, text=True, check=False)
         assert done.returncode == 1
         assert incarnations(self.cluster) == before
-        return done.stderr.splitlines()[-1]
+        return message_of(done.stderr.splitlines()[-1])
 
 
 def incarnations(cluster):
@@ -124,7 +125,7 @@ def test_a_changed_binary_is_refused(intruder, backend):
 @pytest.mark.backends("software")
 def test_a_host_cannot_claim_another_replicas_place(intruder):
     assert intruder.last_words(replica=1) == (
-        "stampede-replica: the control plane refused this replica: "
+        "the control plane refused this replica: "
         "the host of replica-0 cannot act as another replica"
     )
 
@@ -227,7 +228,7 @@ def test_a_replica_that_its_host_has_cloned_exits_and_says_why(new_cluster, tmp_
             cluster.wait_for(lambda status: status["parts"]["replica-0"] != "running")
         finally:
             clone.terminate()
-    last_line = cluster.log("replica-0").splitlines()[-1]
-    assert last_line.startswith("stampede-replica: stopped: ")
+    last_line = message_of(cluster.log("replica-0").splitlines()[-1])
+    assert last_line.startswith("stopped: ")
     assert "incarnation" in last_line
     assert cluster.get("key") == b"value"

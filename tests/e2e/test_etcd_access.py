@@ -9,13 +9,15 @@ from e2e.etcd.certificates import issue
 from e2e.etcd.client import EVERYTHING, Etcd, prefix, refusal
 from e2e.etcd.servers import Etcdctl, free_ports, gateway_of, real_etcd, running
 
+from stampede.logs import message_of
+
 pytestmark = pytest.mark.backends("software")
 
 
 def test_by_default_it_is_a_socket_for_its_owner_alone(shared):
-    with running(shared.argv("gateway"), stdout=subprocess.PIPE, text=True) as gateway:
+    with running(shared.argv("gateway"), stderr=subprocess.PIPE, text=True) as gateway:
         path = shared.dir / "etcd.sock"
-        assert gateway.stdout.readline() == f"Serving etcd's API on unix://{path}\n"
+        assert message_of(gateway.stderr.readline()) == f"serving etcd's API on unix://{path}"
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
         assert "another server listens" in shared.fails("gateway")
         gateway.terminate()

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import click
 
+from stampede import metrics
 from stampede.cli import hand_over, named_directory
 from stampede.dev.namespaces import namespace_path
 from stampede.programs import find_program
@@ -58,6 +59,11 @@ def _become(action: str, options: dict[str, Any]) -> NoReturn:
     metavar="MIB",
     help="For requests and responses. One response may take half. 512 unless told.",
 )
+@click.option(
+    "--metrics",
+    metavar="[IP:]PORT",
+    help="Serve Prometheus metrics to anyone who can connect there. A bare port is on loopback.",
+)
 def gateway(**options: Any) -> None:
     """Serve etcd's v3 API, until interrupted.
 
@@ -71,6 +77,7 @@ def gateway(**options: Any) -> None:
         raise click.UsageError("--plain has no use for --cert, --key or --ca")
     if not options["listen"] and not options["socket"]:
         options["socket"] = named_directory().path / "etcd.sock"
+    options["status_socket"] = metrics.serve_gateway(options.pop("metrics"))
     _become("serve", options)
 
 

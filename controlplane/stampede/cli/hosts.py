@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from stampede import metrics
 from stampede.cli import Commands, cluster_directory, hand_over, named_directory
 from stampede.directory import HOST_CONFIG, REPLICA_CONFIG
 from stampede.errors import StampedeError
@@ -40,8 +41,8 @@ def controlplane() -> None:
 @click.command()
 def replica() -> None:
     """Run a replica from its bundle, until stopped."""
-    _host("replica")
-    config = named_directory().path / REPLICA_CONFIG
+    host, config = _host("replica"), named_directory().path / REPLICA_CONFIG
+    metrics.serve_replica(host.get("metrics"), config)
     hand_over([str(find_program("stampede-replica")), "--config", str(config)])
 
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from stampede import logs, metrics
 from stampede.daemon.plane import ControlPlane
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
@@ -27,7 +28,7 @@ def serve(directory: ClusterDirectory) -> NoReturn:
     spec = load_spec(directory)
     with State(directory):  # Damage is named now, and not at the first caller.
         _take_lock(directory)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    logs.start("controlplane")
     threading.excepthook = _stop_on_crash
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     hosts = LinkedHosts()
@@ -58,6 +59,7 @@ def serve(directory: ClusterDirectory) -> NoReturn:
 
     duties = Duties(enrolled, plane.attest, plane.record_refusal, operate)
     server = LinkServer(directory, spec.controlplane.listen, hosts, duties)
+    metrics.serve_controlplane(spec.controlplane.metrics, lambda: plane.operate("progress", {}))
     plane.start()
     log.info("serving group %d", spec.group)
     server.serve_forever()

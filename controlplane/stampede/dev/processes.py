@@ -17,6 +17,7 @@ from pathlib import Path
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import read_json, write_json
+from stampede.logs import message_of
 
 EXIT_SECONDS = 30
 MAX_LOG_BYTES = 1 << 20
@@ -133,7 +134,7 @@ class ProcessTable:
 
     def last_words(self, name: str) -> str:
         lines = self._directory.log(name).read_text(errors="replace").strip().splitlines()
-        return lines[-1] if lines else "it wrote nothing"
+        return message_of(lines[-1]) if lines else "it wrote nothing"
 
     def _record(self, name: str) -> Path:
         return self._directory.run / f"{name}.pid"

@@ -9,11 +9,13 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from stampede import logs, metrics
 from stampede.directory import AUTHORITY, CREDENTIAL
 from stampede.link import VERSION
 from stampede.link.channel import Channel, dial, tls_context
 from stampede.programs import find_program
 from stampede.sequencers import Sequencer, bmv2, connect, remote
+from stampede.sequencers.interface import Status
 from stampede.sequencers.p4_switch import P4Sequencer
 from stampede.spec import SequencerSpec
 from stampede.unix_socket import is_listening
@@ -43,6 +45,7 @@ class Agent:
         self._controlplane = controlplane
         self._tls = tls_context(bundle / CREDENTIAL, bundle / AUTHORITY)
         self._said = ""
+        self._driver_lock = threading.Lock()  # Metrics are served from other threads.
 
     def fork(self) -> None:
         """Runs as a child of this process, which can then become the data path.
@@ -59,20 +62,21 @@ class Agent:
             while not is_listening(self._bundle / self._sequencer.endpoint):
                 time.sleep(0.01)
             self.run()
-        except Exception:
-            log.exception("the agent failed")
+        except Exception as error:
+            log.exception("the agent failed: %s", error)
             signal.pidfd_send_signal(parent, signal.SIGKILL)
         finally:
             os._exit(1)
 
     def run(self) -> NoReturn:
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
         sequencer = self._sequencer
+        logs.start(sequencer.name)
         local = sequencer.kind != "tofino"
         endpoint = self._bundle / sequencer.endpoint if local else sequencer.endpoint
         driver = connect(sequencer.kind, endpoint)
         if sequencer.stations and isinstance(driver, P4Sequencer):
             driver.forward(sequencer.stations)
+        metrics.serve_sequencer(sequencer.metrics, lambda: self._status(driver))
         pause = FIRST_REDIAL_SECONDS
         while True:
             try:
@@ -92,7 +96,14 @@ class Agent:
             return
         self._say("connected to the control plane")
         while True:
-            channel.write_line(remote.answer(driver, channel.read_line(SILENCE_SECONDS)))
+            request = channel.read_line(SILENCE_SECONDS)
+            with self._driver_lock:
+                answer = remote.answer(driver, request)
+            channel.write_line(answer)
+
+    def _status(self, driver: Sequencer) -> Status:
+        with self._driver_lock:
+            return driver.status()
 
     def _say(self, news: str) -> None:
         if news != self._said:

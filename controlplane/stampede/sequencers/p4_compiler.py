@@ -3,27 +3,27 @@
 import hashlib
 import shutil
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from stampede.programs import DATA, cache_directory
 from stampede.sequencers.interface import SequencerError
 
-SOURCES = Path(__file__).parents[3] / "p4"
+SOURCES = DATA / "p4"
 
 
 def compiled(program: str, compiler: str, *options: str) -> Path:
-    """The directory in which `compiler` ran. It lies beside our virtualenv."""
+    """The directory in which `compiler` ran."""
     path = shutil.which(compiler)
     if path is None:
         raise SequencerError(f"{compiler} is not on PATH")
     inputs = hashlib.sha256(repr((program, options, Path(path).stat().st_mtime_ns)).encode())
     for source in sorted(SOURCES.rglob("*.p4")):
         inputs.update(source.read_bytes())
-    directory = Path(sys.prefix).parent / "p4" / inputs.hexdigest()[:16]
+    directory = cache_directory() / "p4" / inputs.hexdigest()[:16]
     if not directory.exists():
-        directory.parent.mkdir(exist_ok=True)
+        directory.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
             output = Path(scratch, "output")
             output.mkdir()

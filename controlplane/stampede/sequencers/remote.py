@@ -1,5 +1,6 @@
 """Drives a sequencer on another machine. Its host's agent holds the driver for its kind."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from stampede.sequencers.interface import (
 PROGRAM_SECONDS = 20  # The first call loads a P4 switch with its pipeline.
 MAX_ANSWER_BYTES = 1 << 19  # A status lists every group that shares the sequencer.
 MAX_ERROR_CHARACTERS = 300
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ def answer(driver: Sequencer, request: bytes) -> bytes:
         if verb == b"status":
             outcome = _Answer(status=driver.status())
         elif verb == b"program":
-            driver.program(msgspec.json.decode(operand, type=Group))
+            group = msgspec.json.decode(operand, type=Group)
+            driver.program(group)
+            log.info("stamping a new epoch", extra={"group": group.id, "epoch": group.epoch})
         elif verb == b"remove":
             driver.remove(msgspec.json.decode(operand, type=int))
         elif verb != b"ping":

@@ -20,7 +20,6 @@ list(PREPEND CMAKE_PREFIX_PATH ${STAMPEDE_OPENENCLAVE})
 pkg_check_modules(OE_ENCLAVE REQUIRED QUIET oeenclave-clang++)
 pkg_check_modules(OE_HOST REQUIRED QUIET oehost-clang++)
 pkg_check_modules(OE_VERIFIER REQUIRED QUIET oehostverify-clang++)
-set(OESIGN ${STAMPEDE_OPENENCLAVE}/bin/oesign)
 set(STAMPEDE_HAVE_OPENENCLAVE ON CACHE INTERNAL "")
 
 # Generates the `trusted` or `untrusted` side of stampede.edl, and names its C file in `result`.
