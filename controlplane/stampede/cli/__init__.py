@@ -25,6 +25,7 @@ COMMANDS = {
     "get": "data",
     "del": "data",
     "status": "status",
+    "doctor": "doctor",
     "bench": "bench",
     "backup": "backup",
     "restore": "backup",
