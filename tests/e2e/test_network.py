@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from e2e.cluster import eventually
 
 from stampede import bundles
 from stampede.spec import load_spec
@@ -17,12 +18,19 @@ from stampede.state import State
 @pytest.mark.rdma
 def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     cluster = new_cluster(backend, "--loss", 1)
+    with State(cluster.directory) as state:  # The control plane writes to the log too.
+        eventually(lambda: state.proposal() is None)
+    cluster.kill("controlplane")
+    before = cluster.converged()["replicas"]
     writes = 1500
     load = ("--keys", writes, "--batch", 1, "--clients", 32, "--seconds", 0)
     cluster.run("bench", "--timeout", 60, *load)
     status = cluster.converged()
 
-    counters = [replica["counters"] for replica in status["replicas"].values()]
+    counters = [
+        {key: count - before[name]["counters"][key] for key, count in replica["counters"].items()}
+        for name, replica in status["replicas"].items()
+    ]
     straight = [c for c in counters if not c["entries_undone"] and not c["snapshots_received"]]
     assert {each["operations_applied"] for each in straight} == {writes}
     listing = cluster.run("get", "--timeout", 60, "--prefix", "--keys-only", "user").stdout

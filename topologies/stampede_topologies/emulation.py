@@ -26,4 +26,6 @@ class Emulation:
         return {node: self._net[node].pid for node in self._plan.nodes}
 
     def _cable(self, node: str, end: str, peer: str, peer_end: str, mac: str | None) -> None:
-        self._net.addLink(node, peer, intfName1=end, intfName2=peer_end, addr1=mac)
+        self._net.addLink(
+            node, peer, intfName1=end, intfName2=peer_end, addr1=mac or self._net.randMac()
+        )

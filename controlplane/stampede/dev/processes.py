@@ -47,10 +47,13 @@ class Process:
         """Such as a sequencer's agent, which would follow by itself a moment later."""
         found = []
         with suppress(OSError):
-            for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
-                child = Process.of(int(pid))
-                if int(_stat(child.pid)[1]) == self.pid and self.state() != "down":
-                    found.append(child)
+            for thread in Path(f"/proc/{self.pid}/task").iterdir():
+                with suppress(OSError):
+                    for child in map(
+                        Process.of, map(int, (thread / "children").read_text().split())
+                    ):
+                        if int(_stat(child.pid)[1]) == self.pid and self.state() != "down":
+                            found.append(child)
         return found
 
     @contextmanager
