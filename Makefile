@@ -72,8 +72,9 @@ soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minute
 fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 
-bench: all build/venv/bench-installed  ## Compare with etcd; ARGS are passed to `python -m bench`
-	$(VENV)/python -m bench $(or $(ARGS),compare)
+bench: all build/venv/bench-installed  ## Measure the targets; ARGS are passed to `python -m bench`
+	ninja -C build stampede-echo
+	$(VENV)/python -m bench $(or $(ARGS),run)
 
 lint: style tidy  ## Check formatting, types and likely bugs
 

@@ -1,6 +1,5 @@
 """The command line. Tables go to standard output, and progress to standard error."""
 
-import itertools
 import json
 import os
 import platform
@@ -14,34 +13,16 @@ from typing import IO, Any
 
 import click
 
-from bench import resilience
-from bench.compare import ETCD, ROWS, Comparison, table
+from bench import resilience, suite
+from bench.markdown import markdown_table
 from bench.rdma import verbs_per_operation
-from bench.running import Figures, say
+from bench.running import Figures
 from bench.stampede_cluster import SETUPS, StampedeCluster, stampede_cluster
 from stampede.errors import StampedeError
 
-DEFAULT_ROWS = ("ycsb-b", "write", "lone-read", "lone-write")
-DEFAULT_CONTENDERS = (
-    ETCD,
-    *(f"{path}-{mode}" for mode in ("disk", "memory") for path in ("xdp", "host-only", "software")),
-)
 COUNT = click.IntRange(min=1)
 SECONDS = click.FloatRange(min=0.1)
 WORKLOADS = click.Choice([*"abcdef", "write"])
-
-
-def cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.3f}" if value < 10 else f"{value:,.1f}"
-    return f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value)
-
-
-def print_table(lines: Sequence[Mapping[str, object]]) -> None:
-    rows = [list(lines[0]), *([cell(value) for value in line.values()] for line in lines)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.rjust, row, widths)))
 
 
 @dataclass
@@ -61,7 +42,7 @@ class Run:
         setting |= self.setting
         click.echo(", ".join(f"{name}: {value}" for name, value in setting.items()))
         for lines in tables:
-            print_table(lines)
+            click.echo(f"\n{markdown_table(lines)}")
         if self.output:
             json.dump({"version": 1, **setting, "results": results}, self.output, indent=1)
 
@@ -73,57 +54,20 @@ class Run:
     default=Path(__file__).parents[1] / "build/bench",
     help="Where the clusters keep their data.",
 )
-@click.option("--json", "output", type=click.File("w"), help="Also write every figure here.")
+@click.option(
+    "--json", "output", type=click.File("w"), help="For all but `run`: write every figure here."
+)
 @click.pass_context
 def main(context: click.Context, disk: Path, output: IO[str] | None) -> None:
     """Measures clusters that it starts on this machine, and removes afterwards."""
     context.obj = Run(disk, output)
 
 
-@main.command()
-@click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, default=DEFAULT_ROWS)
-@click.option(
-    "--contender",
-    "contenders",
-    type=click.Choice([ETCD, *SETUPS]),
-    multiple=True,
-    default=DEFAULT_CONTENDERS,
-)
-@click.option("--rounds", type=COUNT, default=3)
-@click.option("--seconds", type=SECONDS, default=5)
-@click.option("--keys", type=COUNT, default=10_000)
-@click.option("--value-size", type=COUNT, default=256)
-@click.option("--sweep/--no-sweep", default=True, help="Run etcd at its best concurrency.")
-@click.pass_obj
-def compare(run: Run, /, **options: Any) -> None:
-    """Stampede against a three-member etcd."""
-    report = Comparison(run.disk, **options).run()
-    run.finish(report, table(report))
-
+main.add_command(suite.run)
+main.add_command(suite.report)
 
 setup_option = click.option("--setup", type=click.Choice(list(SETUPS)), default="xdp-disk")
 workload_option = click.option("--workload", type=WORKLOADS, default="a")
-
-
-@main.command()
-@setup_option
-@workload_option
-@click.option(
-    "--kill", type=click.Choice(resilience.VICTIMS), multiple=True, default=resilience.VICTIMS
-)
-@click.option("--rounds", type=COUNT, default=3)
-@click.pass_obj
-def failover(run: Run, setup: str, workload: str, kill: Sequence[str], rounds: int) -> None:
-    """The stall when a part is killed, with the control plane up and down."""
-    victims = [name for name in kill if name != "sequencer" or "none" not in SETUPS[setup]]
-    if not victims:
-        raise click.UsageError(f"{setup} has no sequencer to kill")
-    results = []
-    for victim, up, _ in itertools.product(victims, (True, False), range(rounds)):
-        with run.cluster(setup) as cluster:
-            results.append(resilience.failover(cluster, victim, up, workload))
-        say(f"{victim}: {results[-1]['longest_stall_ms']:.0f} ms")
-    run.finish(results, results)
 
 
 @main.command()

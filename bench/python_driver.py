@@ -3,21 +3,21 @@
 import asyncio
 import itertools
 import json
-import math
 import random
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import click
 
+from bench.running import percentiles, say
 from stampede.client import AsyncClient, ClientError
 from stampede.client.base import native
 
 READ_SHARES = {"a": 0.5, "b": 0.95, "c": 1.0, "write": 0.0}
-WARMUP_SECONDS = 1
 LOAD_WINDOW = 1024
-DRAWS = 1 << 20  # Drawn beforehand and then repeated, so that the run times the client alone.
+DRAWS = 1 << 18  # Drawn beforehand and then repeated, so that the run times the client alone.
 
 
 @dataclass
@@ -49,7 +49,13 @@ class Load:
 
 
 async def measure(
-    cluster: str, workload: str, keys: int, value_size: int, clients: int, seconds: float
+    cluster: str,
+    workload: str,
+    keys: int,
+    value_size: int,
+    clients: int,
+    seconds: float,
+    warmup: float,
 ) -> Load:
     names = [b"user%012d" % index for index in range(keys)]
     value = random.randbytes(value_size)
@@ -64,7 +70,8 @@ async def measure(
         for first in range(0, keys, LOAD_WINDOW):
             window = names[first : first + LOAD_WINDOW]
             await asyncio.gather(*(client.put(name, value) for name in window))
-        start = time.monotonic() + WARMUP_SECONDS
+        start = time.monotonic() + warmup
+        asyncio.get_running_loop().call_later(warmup, say, "measuring")
         load = Load(client, itertools.cycle(draws), value, start, start + seconds)
         await asyncio.gather(*(load.work() for _ in range(clients)))
     return load
@@ -77,22 +84,11 @@ async def measure(
 @click.option("--value-size", default=256)
 @click.option("--clients", default=1024)
 @click.option("--seconds", default=10.0)
-def main(
-    cluster: str, workload: str, keys: int, value_size: int, clients: int, seconds: float
-) -> None:
-    load = asyncio.run(measure(cluster, workload, keys, value_size, clients, seconds))
-    latencies = sorted(load.latencies)
-    if not latencies:
-        raise click.ClickException("no operation succeeded")
-    figures = {
-        "workload": workload,
-        "clients": clients,
-        "ops_per_s": load.ops / seconds,
-        "errors": load.errors,
-        "p50_us": round(1e6 * latencies[math.ceil(0.5 * len(latencies)) - 1]),
-        "p99_us": round(1e6 * latencies[math.ceil(0.99 * len(latencies)) - 1]),
-    }
-    click.echo(json.dumps(figures))
+@click.option("--warmup", default=1.0)
+def main(**settings: Any) -> None:
+    load = asyncio.run(measure(**settings))
+    figures = {"ops_per_s": load.ops / settings["seconds"], "errors": load.errors}
+    click.echo(json.dumps(settings | figures | percentiles(load.latencies)))
 
 
 if __name__ == "__main__":

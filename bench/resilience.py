@@ -1,4 +1,4 @@
-"""How Stampede holds up: through a failure, over time, past its peak, and while one catches up."""
+"""How Stampede holds up: over time, past its peak, and while one catches up."""
 
 import itertools
 import shutil
@@ -8,58 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.running import Figures, say
-from bench.stampede_cluster import StampedeCluster
+from bench.stampede_cluster import StampedeCluster, fast_set_follower
 from stampede.errors import StampedeError
 
-VICTIMS = ("leader", "follower", "sequencer")
 KEYS = 10_000
-TICKS_PER_SECOND = 10  # Of a bench's timeline.
 MIB = 1 << 20
 
 LEAD_IN_SECONDS = 3
-AFTER_KILL_SECONDS = 5
-SETTLED_SECONDS = 2
 CATCH_UP_SECONDS = 300
-
-
-def fast_set_follower(status: Figures) -> str:
-    leader = status["replicas"][status["leader"]]
-    return next(f"replica-{id}" for id in leader["fast_set"] if id != leader["replica"])
-
-
-def failover(
-    cluster: StampedeCluster, victim: str, controlplane_up: bool, workload: str
-) -> Figures:
-    """Kills one part under full load. The follower is one of the fast set."""
-    cluster.load(KEYS)
-    if not controlplane_up:
-        cluster.dev("kill", "controlplane")
-    status = cluster.status()
-    names = {"leader": status["leader"], "follower": fast_set_follower(status)}
-    with cluster.start_bench("--workload", workload, "--no-load", "--seconds", 3600) as load:
-        time.sleep(LEAD_IN_SECONDS)
-        before_kill = time.monotonic()
-        cluster.dev("kill", names.get(victim, victim))
-        time.sleep(AFTER_KILL_SECONDS)
-        load.stop()
-        since_kill = time.monotonic() - before_kill
-        figures = load.figures()
-    if figures["seconds"] < since_kill:
-        raise StampedeError(
-            "the kill may have come before the timed phase: the machine is too busy"
-        )
-    settled = figures["timeline"][-SETTLED_SECONDS * TICKS_PER_SECOND - 1 : -1]
-    ops = sum(tick["ops"] for tick in settled)
-    return {
-        "killed": victim,
-        "controlplane": "up" if controlplane_up else "down",
-        "longest_stall_ms": figures["longest_stall_ms"],
-        "slowest_op_ms": figures["max_us"] / 1000,
-        "errors": figures["errors"],
-        "path_after": figures["path"],
-        "ops_per_s_after": round(ops / SETTLED_SECONDS),
-        "fast_path_share_after": sum(tick["fast"] for tick in settled) / max(ops, 1),
-    }
 
 
 def disk_bytes(directory: Path) -> int:

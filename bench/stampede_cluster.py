@@ -1,14 +1,13 @@
 """A dev cluster that lasts for one measurement, driven through the `stampede` command."""
 
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.running import Figures, Job, run, scratch_directory
-from stampede.dev.namespaces import enter
+from stampede.dev.cluster import DevCluster
 from stampede.directory import ClusterDirectory
 from stampede.programs import find_program
 
@@ -50,19 +49,25 @@ class StampedeCluster:
         with self.start_bench(*options) as job:
             return job.figures()
 
-    def bench_python(self, *options: object) -> Figures:
-        inside = enter(ClusterDirectory(self.directory), "client")
-        driver = Path(__file__).with_name("python_driver.py")
-        return dict(json.loads(run(*inside, sys.executable, driver, self.directory, *options)))
-
 
 @contextmanager
-def stampede_cluster(disk: Path, setup: str, *options: object) -> Iterator[StampedeCluster]:
+def dev_cluster(disk: Path, *options: object) -> Iterator[StampedeCluster]:
     with scratch_directory(disk) as scratch:
         cluster = StampedeCluster(scratch / "cluster")
         try:
-            cluster.dev("up", *SETUPS[setup], *options)
+            cluster.dev("up", *options)
             yield cluster
         finally:
             if cluster.directory.exists():
-                cluster.dev("down")
+                DevCluster(ClusterDirectory(cluster.directory)).down()
+
+
+def stampede_cluster(
+    disk: Path, setup: str, *options: object
+) -> AbstractContextManager[StampedeCluster]:
+    return dev_cluster(disk, *SETUPS[setup], *options)
+
+
+def fast_set_follower(status: Figures) -> str:
+    leader = status["replicas"][status["leader"]]
+    return next(f"replica-{id}" for id in leader["fast_set"] if id != leader["replica"])

@@ -1,4 +1,4 @@
-// Command etcd-driver puts the closed-loop load of `stampede bench` on etcd, through etcd's own
+// Command etcd-driver puts the load of `stampede bench` on etcd, through etcd's own
 // client, and prints the same JSON fields.
 package main
 
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	etcd "go.etcd.io/etcd/client/v3"
@@ -28,11 +29,19 @@ var (
 	connections = flag.Int("connections", 1, "gRPC clients that share them")
 	seconds     = flag.Float64("seconds", 10, "length of the timed phase")
 	warmup      = flag.Float64("warmup", 1, "seconds of load before it")
+	rate        = flag.Float64("rate", 0, "send this many a second, open-loop")
+	timeout     = flag.Duration("timeout", 0, "give up on an operation after this long")
 	noLoad      = flag.Bool("no-load", false, "the keys are there already")
 )
 
 // Operations that are open at the end get this long to finish.
 const drainTime = 10 * time.Second
+
+const tickTime = 100 * time.Millisecond
+
+type tick struct {
+	Ops int `json:"ops"`
+}
 
 // A sample is one operation. Its times count from the start of the timed phase.
 type sample struct {
@@ -42,23 +51,42 @@ type sample struct {
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
+func runInTime(ctx context.Context, load *workload, client etcd.KV) error {
+	if *timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, *timeout)
+		defer cancel()
+	}
+	return load.runOne(ctx, client)
+}
+
 func measure(load *workload, pool []*etcd.Client) []sample {
 	start, length := time.Now().Add(duration(*warmup)), duration(*seconds)
 	// Not a deadline, which gRPC would send with each call and etcd would set a timer for.
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	time.AfterFunc(time.Until(start)+length+drainTime, cancel)
+	time.AfterFunc(time.Until(start), func() { fmt.Fprintln(os.Stderr, "measuring") })
+	var arrivals atomic.Int64
+	// In an open loop an operation begins when it is due, however late a worker comes for it.
+	begin := func() time.Duration {
+		if *rate == 0 {
+			return time.Since(start)
+		}
+		due := duration(float64(arrivals.Add(1)) / *rate - *warmup)
+		time.Sleep(time.Until(start.Add(min(due, length))))
+		return due
+	}
 	samples := make([][]sample, *clients)
 	var workers sync.WaitGroup
 	for i := range samples {
 		workers.Go(func() {
-			for began := time.Since(start); began < length; {
-				err := load.runOne(ctx, pool[i%len(pool)])
+			for began := begin(); began < length; began = begin() {
+				err := runInTime(ctx, load, pool[i%len(pool)])
 				ended := time.Since(start)
 				if ended >= 0 {
 					samples[i] = append(samples[i], sample{began, ended, err != nil})
 				}
-				began = ended
 			}
 		})
 	}
@@ -86,16 +114,24 @@ func summarize(samples []sample) (map[string]any, error) {
 	for _, end := range append(ends, length) {
 		stall, previous = max(stall, end-previous), end
 	}
+	timeline := make([]tick, (length+tickTime-1)/tickTime)
+	for _, end := range ends {
+		timeline[end/tickTime].Ops++
+	}
 	quantile := func(share float64) int64 {
 		return latencies[int(math.Ceil(share*float64(len(latencies))))-1].Microseconds()
 	}
-	return map[string]any{
+	report := map[string]any{
 		"workload": *mix, "value_size": *valueSize, "keys": *keys, "clients": *clients,
 		"connections": *connections, "seconds": *seconds,
 		"ops": len(ends), "ops_per_s": float64(len(ends)) / *seconds, "errors": len(samples) - len(latencies),
 		"p50_us": quantile(0.5), "p99_us": quantile(0.99), "p999_us": quantile(0.999), "max_us": quantile(1),
-		"longest_stall_ms": stall.Seconds() * 1000,
-	}, nil
+		"longest_stall_ms": stall.Seconds() * 1000, "timeline": timeline,
+	}
+	if *rate > 0 {
+		report["clients"], report["rate"] = nil, *rate
+	}
+	return report, nil
 }
 
 func run() error {
@@ -105,8 +141,8 @@ func run() error {
 	if _, known := readShares[*mix]; !known {
 		return fmt.Errorf("there is no workload %q", *mix)
 	}
-	if *keys < 1 || *clients < 1 || *connections < 1 || *valueSize < 0 || *seconds <= 0 {
-		return errors.New("keys, clients, connections, value-size and seconds must be positive")
+	if *keys < 1 || *clients < 1 || *connections < 1 || *valueSize < 0 || *seconds <= 0 || *rate < 0 {
+		return errors.New("keys, clients, connections, value-size, seconds and rate must be positive")
 	}
 	pool := make([]*etcd.Client, *connections)
 	for i := range pool {

@@ -1,5 +1,7 @@
 #include "host/client/cli/bench.h"
 
+#include <cstdio>
+
 #include "host/client/cli/failure.h"
 #include "host/client/cli/progress_bar.h"
 #include "host/client/cli/stop_signal.h"
@@ -64,6 +66,7 @@ class Bench : private CompletionSink {
     measuring_ = true;
     offer_load("warming up", first_arrival_, start, stop);
 
+    if (settings_.announce) std::fputs("measuring\n", stderr);
     const CpuClocks cpu_before = CpuClocks::read(settings_.replica_pids);
     const ClientStatus before = connection_.status();
     const TransportCounters transport_before = connection_.transport_counters();

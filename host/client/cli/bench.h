@@ -18,6 +18,7 @@ struct BenchSettings {
   double seconds = 10;
   double warmup_seconds = 1;
   bool skip_load = false;
+  bool announce = false;  // Say on standard error when the timed phase begins.
   uint64_t seed = 1;
   std::vector<pid_t> replica_pids;
 };

@@ -92,6 +92,7 @@ void add_bench(CLI::App& app, Arguments& arguments) {
   add_number(command, "--seconds", bench.seconds, 0, kMaxSeconds, "The timed phase; 0 only loads");
   add_number(command, "--warmup", bench.warmup_seconds, 0, kMaxSeconds, "Seconds before it");
   command.add_flag("--no-load", bench.skip_load, "The keys are there already");
+  command.add_flag("--announce", bench.announce, "Say when the timed phase begins");
   command.add_option("--seed", bench.seed, "For the choice of keys and values");
   command.add_option("--replica-pid", bench.replica_pids, "A local replica, to measure its CPU");
   command.add_flag("--json", arguments.json, "Print one line of JSON");
