@@ -3,7 +3,8 @@
 import hashlib
 import secrets
 from collections.abc import Mapping
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -13,10 +14,11 @@ from stampede.attestation.credentials import raw_key
 from stampede.decisions import OWNER_NAME
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.files import write_file, write_json
+from stampede.files import read_json, write_file, write_json
 from stampede.keys import KEY_BYTES, Keyring
 from stampede.link import SERVER_NAME
 from stampede.link.certificates import Authority, Role
+from stampede.programs import DATA
 from stampede.spec import ClusterSpec, ReplicaSpec, load_spec, save_spec
 from stampede.state import State
 
@@ -87,15 +89,18 @@ def write_own_credentials(directory: ClusterDirectory, root_key: bytes) -> None:
     write_file(directory.authority, authority.certificate())
     write_file(directory.server_credential, authority.issue("controlplane", SERVER_NAME)[0])
     write_file(directory.operator_credential, authority.issue("operator", "operator")[0])
+    _write_unit(directory.controlplane, "controlplane")
 
 
 def write_owner_bundle(directory: ClusterDirectory, spec: ClusterSpec, state: State) -> None:
-    """Writes nothing if the owner's client has been revoked."""
+    """Also renews the bundles under clients/. One that has been revoked is left as it is."""
     keyring = state.keyring()
     for client in state.decisions().clients:
-        if client.name == OWNER_NAME:
+        own = client.name == OWNER_NAME
+        into = directory.client if own else directory.clients / client.name
+        if own or _holder(into) == client.id:
             key = keyring.identity_key(client.id)
-            write_client_bundle(directory.client, spec, keyring.cluster_id, client.id, key)
+            write_client_bundle(into, spec, keyring.cluster_id, client.id, key)
 
 
 def write_client_bundle(
@@ -119,6 +124,18 @@ def write_client_bundle(
     write_json(into / names.CLIENT_CONFIG, config)
 
 
+@dataclass(frozen=True)
+class _ClientConfig:
+    client: int
+
+
+def _holder(bundle: Path) -> int | None:
+    """A name can be issued again after a revocation, so a bundle is known by its id."""
+    with suppress(OSError, StampedeError):
+        return read_json(bundle / names.CLIENT_CONFIG, _ClientConfig).client
+    return None
+
+
 def _issue(bundle: Path, root_key: bytes, role: Role, name: str) -> bytes:
     if bundle.exists() and not bundle.is_dir():
         raise StampedeError(f"{bundle} is not a directory")
@@ -127,7 +144,13 @@ def _issue(bundle: Path, root_key: bytes, role: Role, name: str) -> bytes:
     credential, identity = authority.issue(role, name)
     write_file(bundle / names.CREDENTIAL, credential)
     write_file(bundle / names.AUTHORITY, authority.certificate())
+    _write_unit(bundle, role)
     return identity.key
+
+
+def _write_unit(into: Path, role: Role) -> None:
+    name = f"stampede-{role}.service"
+    write_file(into / name, (DATA / "systemd" / name).read_bytes(), durable=False)
 
 
 def _describe(bundle: Path, spec: ClusterSpec, role: Role, name: str, metrics: str | None) -> None:
@@ -159,7 +182,9 @@ def _describe_replica(
         "authority": names.AUTHORITY,
         "tee": spec.tee,
         **({"allow_simulation": spec.dev} if spec.tee == "openenclave" else {}),
+        **({"enclave_image": spec.enclave_image} if spec.enclave_image else {}),
         **_network(spec),
+        **({"rdma": replica.rdma} if replica.rdma else {}),
     }
     write_json(bundle / names.REPLICA_CONFIG, config, durable=False)
 

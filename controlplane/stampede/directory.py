@@ -1,5 +1,6 @@
 """Where everything is in a cluster's directory, or in one bundle that was copied out of it."""
 
+import os
 import re
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class ClusterDirectory:
         self.server_credential = self.controlplane / "server.pem"
         self.operator_credential = self.controlplane / "operator.pem"
         self.hosts = self.path / "hosts"
+        self.clients = self.path / "clients"
         # The rest is a dev cluster's alone.
         self.dev_options = self.path / "dev.json"
         self.cluster_file = self.path / "cluster.toml"
@@ -42,6 +44,22 @@ class ClusterDirectory:
     def is_dev(self) -> bool:
         """Made by `dev up`, which is more than a cluster file's `dev = true`."""
         return self.dev_options.exists()
+
+    @property
+    def issuer(self) -> "ClusterDirectory":
+        """The cluster under whose clients/ this bundle lies, or else itself."""
+        parent = self.path.resolve().parent
+        return ClusterDirectory(parent.parent) if parent.name == "clients" else self
+
+    def require_own_user(self) -> None:
+        """What root wrote here could not be read by a control plane that runs as another user."""
+        if self.is_dev or not self.state.exists() or self.state.stat().st_uid == os.geteuid():
+            return
+        try:
+            owner = self.state.owner()
+        except KeyError:
+            raise StampedeError(f"{self.state} belongs to no user here: `chown -R` it") from None
+        raise StampedeError(f"{self.path} belongs to {owner}: use `runuser -u {owner} --`")
 
     def require_cluster(self) -> None:
         if not any(path.exists() for path in (self.spec, self.dev_options, self.client_config)):
@@ -98,5 +116,5 @@ class ClusterDirectory:
     def belongings(self) -> list[Path]:
         """All that is tied to one cluster's keys. The control plane's state comes last."""
         replicas = [path for path in self.path.iterdir() if re.fullmatch(r"replica-\d+", path.name)]
-        client = [self.client_config, self.client_key, self.client_state]
+        client = [self.client_config, self.client_key, self.client_state, self.clients]
         return [*replicas, *client, self.hosts, self.state, self.controlplane]

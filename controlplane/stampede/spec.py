@@ -70,6 +70,7 @@ class ReplicaSpec:
     links: dict[str, str] = field(default_factory=dict)  # The way to it, from each sequencer.
     metrics: str | None = None
     data: str = "data"  # Like every path here, it starts from the host's bundle.
+    rdma: dict[str, int | str] = field(default_factory=dict)  # What is not to be discovered.
 
     @property
     def name(self) -> str:
@@ -132,6 +133,7 @@ class ClusterSpec:
     attestation: AttestationSpec = AttestationSpec()
     rotate_seconds: float | None = None
     group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
+    enclave_image: str | None = None  # On each replica's host, if not the installed one.
 
     @property
     def group_endpoint(self) -> tuple[str, int]:

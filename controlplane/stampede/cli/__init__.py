@@ -78,7 +78,9 @@ def named_directory() -> ClusterDirectory:
     path = click.get_current_context().find_root().params["path"]
     if not path:
         raise click.UsageError("name the cluster's directory with --dir or STAMPEDE_DIR")
-    return ClusterDirectory(Path(path))
+    directory = ClusterDirectory(Path(path))
+    directory.require_own_user()
+    return directory
 
 
 def cluster_directory() -> ClusterDirectory:

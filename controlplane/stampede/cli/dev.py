@@ -28,6 +28,17 @@ def _a_number(_context: click.Context, _parameter: click.Parameter, value: float
     return value
 
 
+def _a_period(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Any:
+    if value is not None:
+        from stampede.cluster_file.values import period
+
+        try:
+            period(value)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+    return value
+
+
 def replication_options(command: Callable[..., None]) -> Callable[..., None]:
     """Those that matter when a cluster is made."""
     options = [
@@ -101,6 +112,12 @@ def dev() -> None:
     type=click.IntRange(0, 65535),
     metavar="PORT",
     help="Serve etcd's API on 127.0.0.1, without TLS, to every user of this machine. 0 for none.",
+)
+@click.option(
+    "--rotate-every",
+    callback=_a_period,
+    metavar="PERIOD",
+    help="Between rotations of the keys: such as 12h, or never. 30d unless told.",
 )
 def up(**options: Any) -> None:
     """Start the cluster, with its data if it has any, and return once it serves.

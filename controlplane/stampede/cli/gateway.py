@@ -25,8 +25,7 @@ def _become(action: str, options: dict[str, Any]) -> NoReturn:
     if not directory.client_config.exists():
         directory.require_cluster()
     options["config"] = directory.client_config
-    if directory.dev_options.exists():
-        options["network"] = namespace_path(directory, "client")
+    options["network"] = namespace_path(directory, "client")
     words = (f"{name}={it}" for name, it in options.items() if it is not None and it is not False)
     hand_over([str(find_program("stampede-gateway")), action, *words])
 

@@ -15,6 +15,7 @@ from stampede.errors import StampedeError
 from stampede.keys import Keyring
 from stampede.spec import ClusterSpec, load_spec
 from stampede.state import State, new_cluster_id, read_root_key
+from stampede.survey import members_spec
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 DEV_WARNING = "This is a dev cluster: it accepts simulated enclaves, which protect nothing."
@@ -88,10 +89,14 @@ def reconfigure(file: Path) -> None:
                 f"{file} lacks {replica_name(missing[0])}, which is a member: put it back, with "
                 f"id = {missing[0]}, until `members` has removed it"
             )
-    spec = bundles.reconfigure(directory, spec)
+        spec = bundles.reconfigure(directory, spec)
+        if directory.client_config.exists():
+            bundles.write_owner_bundle(directory, members_spec(directory), state)
     click.echo(f"The cluster now follows {file}.")
     for name in _outdated_hosts(old, spec):
-        click.echo(f"Copy the files in {directory.bundle(name)} to {name}, and start it anew.")
+        click.echo(f"Copy {directory.bundle(name)}/*.json to {name}'s bundle, and restart it.")
+    for name in (each.name for each in spec.sequencers if each.name not in old.host_names):
+        click.echo(f"Copy {directory.bundle(name)} to its host, and run `sequencer` there.")
     if spec.controlplane != old.controlplane:
         click.echo("Restart the control plane.")
     if (spec.group_address, spec.transport) != (old.group_address, old.transport):
@@ -100,15 +105,20 @@ def reconfigure(file: Path) -> None:
 
 def _outdated_hosts(old: ClusterSpec, new: ClusterSpec) -> list[str]:
     def shared(spec: ClusterSpec) -> object:
-        return spec.controlplane.address, spec.group_address, spec.transport, spec.tee
+        network = spec.controlplane.address, spec.group_address, spec.transport
+        return network, spec.tee, spec.enclave_image
 
-    everyone = shared(old) != shared(new)
-    before = {each.id: (each.listen, each.data, each.metrics) for each in old.replicas}
-    return [each.name for each in new.sequencers if everyone or each not in old.sequencers] + [
-        each.name
-        for each in new.replicas
-        if each.id in before
-        and (everyone or before[each.id] != (each.listen, each.data, each.metrics))
+    def own(spec: ClusterSpec) -> dict[str, object]:
+        settings: dict[str, object] = {each.name: each for each in spec.sequencers}
+        return settings | {
+            it.name: (it.listen, it.data, it.metrics, it.rdma) for it in spec.replicas
+        }
+
+    everyone, before = shared(old) != shared(new), own(old)
+    return [
+        name
+        for name, now in own(new).items()
+        if name in before and (everyone or before[name] != now)
     ]
 
 

@@ -41,6 +41,7 @@ SETTINGS = (
     "early_acks",
     "sync_schedule",
     "enclave_heap_mib",
+    "enclave_image",
     "group",
     "group_address",
     "group_listen_port",
@@ -87,14 +88,17 @@ def read_cluster(top: Table, founded: ClusterSpec | None = None) -> ClusterSpec:
         attestation=attestation,
         rotate_seconds=keys.get("rotate_every", str, ROTATE_SECONDS, values.period),
         group_port=top.number("group_listen_port", 0, 0, 65535) or None,
+        enclave_image=top.get("enclave_image", str, None, values.path),
     )
     if founded:
         _check_unchanged(top, spec, founded)
+        _check_ids(top, spec, founded)
     elif [each.id for each in replicas] != list(range(len(replicas))):
         odd = next(n for n, each in enumerate(replicas) if each.id != n)
         top.tables("replica")[odd].fail("id", "a new cluster counts from 0; remove this line")
     _check_trust(top, spec)
     _check_group(top, spec)
+    _check_unused(top, spec)
     return spec
 
 
@@ -181,6 +185,23 @@ def _check_unchanged(top: Table, spec: ClusterSpec, founded: ClusterSpec) -> Non
         top.fail("transport", f"the log's packets of {made.packet_bytes} bytes do not fit; use udp")
     if spec.tee == "openenclave" and made.heap_bytes is None:
         top.fail("tee", "the store was not sized for an enclave; restore a backup in a new cluster")
+
+
+def _check_ids(top: Table, spec: ClusterSpec, founded: ClusterSpec) -> None:
+    """Taking a table out would otherwise move all later replicas to their neighbours' places."""
+    before = {each.address: each for each in founded.replicas}
+    for table, replica in zip(top.tables("replica"), spec.replicas, strict=True):
+        old = before.get(replica.address, replica)
+        if old.id != replica.id and "id" not in table.values:
+            table.fail("id", f"this address is {old.name}'s; add id = {old.id}, or a new id")
+
+
+def _check_unused(top: Table, spec: ClusterSpec) -> None:
+    if spec.enclave_image and spec.tee != "openenclave":
+        top.fail("enclave_image", 'this has no effect without tee = "openenclave"; remove it')
+    for table, replica in zip(top.tables("replica"), spec.replicas, strict=True):
+        if replica.rdma and spec.transport != "rdma":
+            table.fail("rdma", 'this has no effect without transport = "rdma"; remove it')
 
 
 def _check_trust(top: Table, spec: ClusterSpec) -> None:

@@ -15,6 +15,7 @@ from stampede.spec import (
 
 MAX_SEQUENCERS = 8
 MAX_REPLICA_ID = 2**31 - 1
+RDMA_LIMITS = {"port": (1, 255), "gid_index": (0, 255), "mtu": (1024, 4096), "poll_us": (0, 10**6)}
 TOFINO_ENDPOINT = "127.0.0.1:50052"
 
 
@@ -104,7 +105,7 @@ def read_replicas(
 def _replica(
     table: Table, outer: Collection[str], sequencers: Sequence[SequencerSpec], next_id: int
 ) -> ReplicaSpec:
-    table.allow(("id", "address", "listen", "mac", "links", "metrics", "data"), outer)
+    table.allow(("id", "address", "listen", "mac", "links", "metrics", "data", "rdma"), outer)
     table.need("address", '"10.0.0.1:7000"')
     address = table.get("address", str, "", values.address)
     framers = {each.name: each for each in sequencers if each.interfaces}
@@ -129,4 +130,13 @@ def _replica(
         },
         metrics=table.metrics(),
         data=table.get("data", str, ReplicaSpec.data, values.path),
+        rdma=_rdma(table.table("rdma")),
     )
+
+
+def _rdma(table: Table) -> dict[str, int | str]:
+    table.allow(("device", *RDMA_LIMITS))
+    return {
+        key: table.get(key, str, "") if key == "device" else table.number(key, 0, *RDMA_LIMITS[key])
+        for key in table.values
+    }

@@ -82,6 +82,8 @@ def _cluster_file(options: DevOptions, kind: str, network: Network) -> str:
         _table("# Written by `stampede dev`, which writes it again at each start.", top),
         _table("[controlplane]", {"address": f"unix:{MANAGEMENT_SOCKET}"}),
     ]
+    if options.rotate_every:
+        tables.append(_table("[keys]", {"rotate_every": options.rotate_every}))
     framers = {} if kind == "software" else plan.sites
     for name, site in plan.sites.items():
         interfaces = site.interfaces if framers else None

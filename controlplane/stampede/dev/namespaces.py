@@ -52,6 +52,7 @@ def enter(directory: ClusterDirectory, node: str) -> list[str]:
 
 def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     """None for a node that shares our own network."""
+    directory = directory if directory.is_dev else directory.issuer
     if not directory.is_dev:
         return None
     network = load_network(directory)

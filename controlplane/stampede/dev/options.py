@@ -52,6 +52,7 @@ class DevOptions:
     delay: int = 0
     etcd_port: int = 0
     protocol: Protocol = "ordered"
+    rotate_every: str | None = None
 
     def updated(self, given: dict[str, Any]) -> "DevOptions":
         options = replace(self, **given)

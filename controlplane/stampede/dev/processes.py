@@ -45,15 +45,17 @@ class Process:
 
     def children(self) -> list["Process"]:
         """Such as a sequencer's agent, which would follow by itself a moment later."""
-        found = []
+        pids = []
         with suppress(OSError):
             for thread in Path(f"/proc/{self.pid}/task").iterdir():
                 with suppress(OSError):
-                    for child in map(
-                        Process.of, map(int, (thread / "children").read_text().split())
-                    ):
-                        if int(_stat(child.pid)[1]) == self.pid and self.state() != "down":
-                            found.append(child)
+                    pids += (thread / "children").read_text().split()
+        found = []
+        for pid in map(int, pids):
+            with suppress(OSError):
+                child = Process.of(pid)
+                if int(_stat(pid)[1]) == self.pid and self.state() != "down":
+                    found.append(child)
         return found
 
     @contextmanager
