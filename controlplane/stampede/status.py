@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from stampede.directory import replica_name
 from stampede.errors import CLUSTER_DOWN
 from stampede.replicas import Report
@@ -13,13 +11,14 @@ from stampede.spec import ClusterSpec
 
 SETTLED_ROLES = ("leader", "follower")
 MAX_PROBLEM_CHARACTERS = 300
+NOT_PROTECTED = "no hardware protects the enclaves"
 
 
 @dataclass(frozen=True)
 class ClusterStatus:
     spec: ClusterSpec
     reports: Mapping[int, Report]  # Of the replicas that answered.
-    parts: Mapping[str, str] = field(default_factory=dict)  # "running", "paused" or "down".
+    parts: Mapping[str, str] = field(default_factory=dict)  # "running", or what else it is.
 
     @property
     def leader(self) -> int | None:
@@ -50,12 +49,38 @@ class ClusterStatus:
     @property
     def settled(self) -> bool:
         """Every replica is in the leader's view, and that view uses the sequencer if it can."""
-        if self.leader is None or len(self.reports) < len(self.spec.replicas):
+        everyone = len(self.in_view()) == len(self.spec.replicas)
+        return everyone and (self.path == "sequenced") == bool(self.spec.sequencers)
+
+    def in_view(self) -> set[int]:
+        """The replicas that lead or follow in the view that serves."""
+        view = None if self.leader is None else self.reports[self.leader].view
+        return {
+            id
+            for id, each in self.reports.items()
+            if each.view == view and each.role in SETTLED_ROLES and not each.suspicious
+        }
+
+    def in_fast_set(self, replica: int) -> bool:
+        if self.leader is None or self.path != "sequenced":
             return False
-        view = self.reports[self.leader].view
-        return (self.path == "sequenced") == bool(self.spec.sequencers) and all(
-            each.view == view and each.role in SETTLED_ROLES and not each.suspicious
-            for each in self.reports.values()
+        fast_set = self.reports[self.leader].whole.get("fast_set")
+        return isinstance(fast_set, list) and replica in fast_set
+
+    def headline(self, sequencer: str | None = None) -> str:
+        """`sequencer` has the newest epoch. Unless told, that is the first."""
+        tee = self.tee if self.tee == "sgx" else f"{self.tee} ({NOT_PROTECTED})"
+        place = "on disk" if self.spec.replication.durability == "disk" else "in memory only"
+        tail = f"data {place}, tee {tee}."
+        if self.leader is None:
+            return f"Not serving{': rollback detected' * self.rolled_back}; {tail}"
+        report = self.reports[self.leader]
+        kinds = [each.kind for each in self.spec.sequencers if sequencer in (None, each.name)]
+        path = "host-only"
+        if report.epoch:
+            path = f"sequenced{f' by {kinds[0]}' if kinds else ''} in epoch {report.epoch}"
+        return (
+            f"Serving: {replica_name(self.leader)} leads view {report.view.round}, {path}; {tail}"
         )
 
     def outage(self) -> str | None:
@@ -97,7 +122,10 @@ class ClusterStatus:
             return "no answer" if state == "running" else state
         if report.problem:
             return printable(report.problem)
-        return None if report.role in SETTLED_ROLES else printable(report.role)
+        if report.role not in SETTLED_ROLES:
+            return printable(report.role)
+        left_out = self.leader is not None and report.view != self.reports[self.leader].view
+        return "not in the leader's view" if left_out else None
 
     def as_json(self) -> dict[str, Any]:
         leader = None if self.leader is None else self.reports[self.leader]
@@ -111,7 +139,6 @@ class ClusterStatus:
             "dev": self.spec.dev,
             "rolled_back": self.rolled_back,
             "waiting_for": self.waiting_for(),
-            "replication": msgspec.to_builtins(self.spec.replication),
             "parts": dict(self.parts),
             "replicas": {
                 replica.name: self.reports[replica.id].whole if replica.id in self.reports else None

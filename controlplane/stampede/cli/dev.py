@@ -71,11 +71,10 @@ def those_given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def bring_up(directory: ClusterDirectory, given: dict[str, Any]) -> None:
-    from stampede.cli.status import headline
     from stampede.dev.up import up
 
     status = up(directory, given, click.echo)
-    click.echo(headline(status))
+    click.echo(status.headline())
     if port := DevCluster(directory).options().etcd_port:
         click.echo(f"etcd's API is on http://127.0.0.1:{port}, open to every user of this machine.")
     for wait in status.waiting_for():

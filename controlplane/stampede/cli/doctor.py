@@ -9,7 +9,7 @@ from rich.text import Text
 
 from stampede.cli import fail
 from stampede.doctor import examine
-from stampede.terminal import console, show
+from stampede.terminal import show
 
 COLOURS = {"ok": "green", "limited": "yellow", "broken": "bold red"}
 
@@ -33,6 +33,6 @@ def doctor(as_json: bool) -> None:
             if each.advice:
                 told.append(f"\n  {each.advice}", "dim")
             table.add_row(each.area, Text(each.verdict, COLOURS[each.verdict]), told)
-        show(console(), table)
+        show(table)
     if broken := [finding.fact for finding in findings if finding.verdict == "broken"]:
         fail(f"nothing can run on this machine: {'; '.join(broken)}")

@@ -1,80 +1,76 @@
 """`stampede status`."""
 
 import json
-from collections.abc import Sequence
-from itertools import zip_longest
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
-from stampede.cli import cluster_directory, fail
-from stampede.dev.cluster import DevCluster
-from stampede.directory import replica_name
-from stampede.state import State
-from stampede.status import ClusterStatus, printable
-
-NOT_PROTECTED = "no hardware protects the enclaves"
+from stampede.cli import cluster_directory
+from stampede.directory import ClusterDirectory
+from stampede.errors import StampedeError
+from stampede.overview import Overview, look_over
+from stampede.survey import Glimpse
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def status(as_json: bool) -> None:
-    """Show who leads, and what the cluster is waiting for.
+@click.option("--json", "as_json", is_flag=True, help="Print JSON: with --watch, a line each time.")
+@click.option("--watch", is_flag=True, help="Look again and again, until interrupted.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0.1, 3600),
+    metavar="SECONDS",
+    help="With --watch, between looks. 1 unless told.",
+)
+def status(as_json: bool, watch: bool, interval: float | None) -> None:
+    """Show who leads, what is wrong, and what the cluster is waiting for.
 
-    It asks the replicas themselves, so it works with the control plane down. It fails only if no
-    part of the cluster is running.
+    The control plane's bundle shows every part, a replica's shows that replica, and a client's
+    shows whether the cluster answers.
     """
+    if interval is not None and (not watch or math.isnan(interval)):
+        raise click.UsageError("--interval is a number of seconds, and goes with --watch")
     directory = cluster_directory()
-    current = DevCluster(directory).status()
-    if current.down:
-        fail(str(current.outage()))
-    if not as_json:
-        click.echo(render(current))
-        return
-    with State(directory) as state:
-        cluster = state.cluster()
-    recorded = {
-        "cluster_id": cluster.id.hex(),
-        "generation": cluster.generation,
-        "witnessed_slot": cluster.witness.slot,
-        "sequencer": cluster.sequencer if current.spec.sequencers else None,
-    }
-    click.echo(json.dumps(current.as_json() | recorded, indent=2))
+    if watch:
+        with suppress(KeyboardInterrupt):
+            (_watch_json if as_json else _watch_table)(_looks(directory, interval or 1))
+    elif as_json:
+        click.echo(json.dumps(_look(directory).as_json(), indent=2))
+    else:
+        # Rich is slow to load, and scripts ask for JSON often.
+        from stampede.status_table import render
+        from stampede.terminal import show
+
+        show(render(_look(directory)))
 
 
-def headline(current: ClusterStatus) -> str:
-    spec = current.spec
-    tee = current.tee if current.tee == "sgx" else f"{current.tee} ({NOT_PROTECTED})"
-    place = "on disk" if spec.replication.durability == "disk" else "in memory only"
-    tail = f"data {place}, tee {tee}."
-    if current.leader is None:
-        return f"Not serving{': rollback detected' * current.rolled_back}; {tail}"
-    leader = current.reports[current.leader]
-    path = "host-only"
-    if leader.epoch and spec.sequencers:
-        path = f"sequenced by {spec.sequencers[0].kind} in epoch {leader.epoch}"
-    return f"Serving: {replica_name(current.leader)} leads view {leader.view.round}, {path}; {tail}"
+def _look(directory: ClusterDirectory) -> Overview | Glimpse:
+    seen = look_over(directory)
+    if isinstance(seen, Overview) and seen.status.down:
+        raise StampedeError(seen.status.outage())
+    return seen
 
 
-def render(current: ClusterStatus) -> str:
-    rows = {name: [name, state] for name, state in current.parts.items()}
-    for id, report in current.reports.items():
-        role = printable(report.role) + " (restarted)" * report.suspicious
-        numbers = (report.incarnation, report.view.round, report.committed.slot)
-        rows[replica_name(id)] += [role, *map(str, numbers)]
-    heading = ["PART", "PROCESS", "ROLE", "INCARNATION", "VIEW", "COMMITTED"]
-    replication = current.spec.replication
-    bounds = f"Survives F={replication.max_crashed} crashed"
-    if replication.durability == "disk":
-        bounds += f" and M={replication.max_rolled_back} rolled back"
-    lines = [headline(current), f"{bounds}, of {replication.replicas} replicas."]
-    if trade := replication.trade():
-        lines.append(f"Early acknowledgement is on: {trade}.")
-    lines += ["", *_table([heading, *rows.values()])]
-    if waits := current.waiting_for():
-        lines += ["", "Waiting for:", *(f"  {wait}" for wait in waits)]
-    return "\n".join(lines)
+def _looks(directory: ClusterDirectory, interval: float) -> Iterator[Overview | Glimpse]:
+    """A watch outlasts the cluster: it is of most use while parts come and go."""
+    while True:
+        try:
+            seen = _look(directory)
+        except (StampedeError, OSError) as error:
+            seen = Glimpse(None, [str(error)], serving=False)
+        yield seen
+        time.sleep(interval)
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def _watch_json(looks: Iterator[Overview | Glimpse]) -> None:
+    for seen in looks:
+        click.echo(json.dumps(seen.as_json()))
+
+
+def _watch_table(looks: Iterator[Overview | Glimpse]) -> None:
+    from stampede.status_table import render
+    from stampede.terminal import follow
+
+    follow(map(render, looks))

@@ -55,8 +55,8 @@ def gateway_of(cluster, *options):
     with tempfile.TemporaryDirectory() as short:  # A socket's address holds only 107 bytes.
         command = cluster.argv("gateway", "--socket", f"{short}/etcd.sock", *options)
         url = f"unix://{short}/etcd.sock"
-        with running(command, stdout=subprocess.PIPE, text=True) as process, Etcd(url) as etcd:
-            assert url in process.stdout.readline()
+        with running(command, stderr=subprocess.PIPE, text=True) as process, Etcd(url) as etcd:
+            assert url in process.stderr.readline()
             yield Gateway(process, url, etcd)
             assert process.poll() in (None, -9), "the gateway has crashed"
 
