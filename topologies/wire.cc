@@ -20,6 +20,7 @@
 
 #include "host/transport/poller.h"
 #include "host/transport/udp_address.h"
+#include "topologies/udp_batch.h"
 
 namespace stampede {
 namespace {
@@ -66,8 +67,8 @@ class Wire {
   void join_interfaces(const std::string& host_side, const std::string& switch_side) {
     const int host = keep(open_interface(host_side));
     const int network = keep(open_interface(switch_side));
-    add({host, network, delay_us_ > 0});
-    add({network, host, false});
+    add({host, network, delay_us_ > 0, true});
+    add({network, host, false, true});
   }
 
   void relay(const std::string& listen, const std::string& target) {
@@ -78,7 +79,7 @@ class Wire {
     const sockaddr_in address = UdpAddress::parse(target).to_socket();
     or_throw(connect(to, reinterpret_cast<const sockaddr*>(&address), sizeof(address)),
              "cannot relay to " + target);
-    add({from, to, delay_us_ > 0});
+    add({from, to, delay_us_ > 0, false});
   }
 
   [[noreturn]] void run() {
@@ -98,6 +99,7 @@ class Wire {
     int from;
     int to;
     bool delayed;
+    bool frames;
   };
 
   struct Held {
@@ -114,12 +116,21 @@ class Wire {
     lanes_.push_back(lane);
   }
 
+  // How much is left of what the buffer holds.
+  size_t surviving(const Lane& lane, size_t size) {
+    const auto lost = [this] { return lost_(random_); };
+    auto batch = lane.frames ? UdpBatch::in(buffer_.data(), size) : std::nullopt;
+    if (batch) return batch->thin(lost);
+    return lost() ? 0 : size;
+  }
+
   // A send that fails is one more lost packet, so no result of send() is checked.
   void drain(const Lane& lane) {
     for (size_t i = 0; i < kBurst; ++i) {
-      const ssize_t size = recv(lane.from, buffer_.data(), buffer_.size(), 0);
-      if (size < 0) return;
-      if (lost_(random_)) continue;
+      const ssize_t received = recv(lane.from, buffer_.data(), buffer_.size(), 0);
+      if (received < 0) return;
+      const size_t size = surviving(lane, received);
+      if (size == 0) continue;
       if (!lane.delayed) {
         send(lane.to, buffer_.data(), size, 0);
       } else if (held_bytes_ < kMaxHeldBytes) {

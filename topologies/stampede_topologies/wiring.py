@@ -5,6 +5,8 @@ interfaces when they start. Its far end waits beside the near one until the host
 """
 
 import os
+import platform
+import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -110,12 +112,17 @@ class Wiring:
             self._connect(cable, WIRE, outer, switch, host)
         else:
             self._connect(cable, host, HOST_INTERFACE, switch, host, address.mac)
-        if plan.impaired or not plan.aggregates:
-            # The wire and bmv2 must see single packets, not the aggregates that GSO makes.
+        if not self._carries_aggregates():
             self._setup[host].append(f"ip link set {HOST_INTERFACE} gso_max_segs 1")
             self._setup[switch].append(f"ip link set {host} gso_max_segs 1")
         self._add_address(host, HOST_INTERFACE, address.ip)
         self._add_port(switch, host, [address.mac])
+
+    def _carries_aggregates(self) -> bool:
+        """Those that GSO makes. Before Linux 6.2 the wire's packet sockets cannot take them."""
+        kernel = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+        plan = self._plan
+        return plan.aggregates and not plan.rdma and (not plan.impaired or kernel >= (6, 2))
 
     def _add_rdma_link(self, link: Link) -> None:
         host, switch, plan = link.node, link.switch, self._plan
@@ -167,7 +174,8 @@ class Wiring:
         XDP also splits every batch of datagrams, and a bridge is three times faster if they are
         joined again before it.
         """
-        coalesce = "on" if node in self._plan.switches else "off"
+        forwards = node in self._plan.switches or (node == WIRE and self._carries_aggregates())
+        coalesce = "on" if forwards else "off"
         self._setup[node].append(f"ethtool -K {interface} gro on rx-udp-gro-forwarding {coalesce}")
 
     def _run_setup(self) -> None:
