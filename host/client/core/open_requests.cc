@@ -175,12 +175,19 @@ void OpenRequests::tend(Iterator item, Scan& scan) {
     while (streams <= kStreams && reply->wants_more()) fetch(item, {reply->ask_for_more()}, false);
   }
   if (request.latest.order > answered_order_) return;
+  // A short reply's pieces leave together, so those that a later reply has passed are not just
+  // late.
+  const bool passed = reply && reply->bytes().size() <= kReplyBurstBytes &&
+                      request.unanswered_fetches == 0 && request.latest.order < answered_order_;
+  const size_t missing = passed ? reply->outstanding() : 0;
   const Micros due = std::max(request.active_at, way_open_at_) + pacing_.overtaken_us();
-  if (clock_.now() < due) {
+  if (missing == 0 && clock_.now() < due) {
     scan_at_ = std::min(scan_at_, due);
     return;
   }
-  if (retry_if_room(item, scan)) pacing_.lost();
+  const double share =
+      missing == 0 ? 1 : static_cast<double>(missing) / static_cast<double>(reply->bytes().size());
+  if (retry_if_room(item, scan)) pacing_.lost(share);
 }
 
 void OpenRequests::scan() {

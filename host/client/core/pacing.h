@@ -12,15 +12,17 @@ class Pacing {
 
   void answered(size_t open) {
     silences_ = 0;
-    if (++answers_ >= window()) answers_ = losses_ = 0;
+    if (++answers_ >= window()) begin_round();
     // A window that is not in use has not been tested.
     if (2 * open < window()) return;
     window_ = std::min(kMaxWindow, window_ + (cautious_ ? kGrowthPerRound / window_ : 1));
   }
 
   // Links lose packets without being full, so only the loss of a good part of a window counts.
-  void lost() {
-    if (++losses_ > 2 + window() / 4) shrink();
+  // `share` is how much of one answer is missing.
+  void lost(double share = 1) {
+    losses_ += share;
+    if (losses_ > 2 + window_ / 4) shrink();
   }
 
   // Nothing at all has come for silence_us().
@@ -53,14 +55,18 @@ class Pacing {
   void shrink() {
     window_ = std::max(kMinWindow, window_ / 2);
     cautious_ = true;
-    answers_ = losses_ = 0;
+    begin_round();
+  }
+  void begin_round() {
+    answers_ = 0;
+    losses_ = 0;
   }
 
   RoundTrip round_trip_;
   double window_ = 32;
   bool cautious_ = false;
   size_t answers_ = 0;  // In this round of one window.
-  size_t losses_ = 0;
+  double losses_ = 0;
   uint32_t silences_ = 0;
 };
 
