@@ -21,6 +21,7 @@ class Window {
     bool replayed = false;
     bool junk = false;       // A packet came with this number, but did not open.
     uint16_t agreed_by = 0;  // A bit for each member that has agreed to wait for the leader.
+    uint16_t wanted_by = 0;  // And for each that asked for the item before the leader had it.
     Micros missing_since = 0;
     Micros ask_at = 0;
     Bytes bytes;

@@ -88,9 +88,11 @@ void FollowerSync::ask_for_missing() {
   if (through <= core_.log.end()) return;
   // What lies a whole step's work behind the leader's end is not merely late.
   const bool far_behind = leader_end_ > core_.log.end() + kWorkPerStep;
+  // A Sync can pass the stamps, which come by another path.
+  const Micros patience =
+      through <= normal_.stamped_through() ? normal_.reorder_us() : core_.tuning.reorder_us;
   const Ranges slots = normal_.window().due(
-      raw(through), kWorkPerStep, {far_behind ? 0 : core_.tuning.reorder_us, core_.timing.retry()},
-      core_.clock);
+      raw(through), kWorkPerStep, {far_behind ? 0 : patience, core_.timing.retry()}, core_.clock);
   if (slots.empty()) return;
   core_.send(leader_, Need{core_.view.number, slots});
   core_.counters.add(Counter::entries_requested);

@@ -22,6 +22,12 @@ void LeaderGaps::on_agree(MemberIndex from, const GapAgree& agree) {
   });
 }
 
+void LeaderGaps::on_need(MemberIndex from, const Need& need) {
+  for_each_position(need.slots, kWorkPerStep, [&](uint64_t slot) {
+    if (Window::Cell* cell = normal_.window().at(slot)) cell->wanted_by |= bit(from);
+  });
+}
+
 void LeaderGaps::settle() {
   Window& window = normal_.window();
   const uint64_t through = std::min(raw(normal_.stamped_through()), window.last());
@@ -41,8 +47,8 @@ void LeaderGaps::settle() {
     ++open;
   }
   if (open == 0) return;
-  const Ranges slots = window.due(through, kWorkPerStep,
-                                  {core_.tuning.reorder_us, core_.timing.retry()}, core_.clock);
+  const Ranges slots =
+      window.due(through, kWorkPerStep, {normal_.reorder_us(), core_.timing.retry()}, core_.clock);
   if (slots.empty()) return;
   core_.send_to_each(fast_followers_, GapQuery{core_.view.number, slots});
   core_.counters.add(Counter::gaps_queried);
@@ -64,7 +70,8 @@ void LeaderGaps::announce() {
     const Slot slot = ++announced_through_;
     const Window::Cell* cell = normal_.window().past(raw(slot));
     const ByteView record = core_.log[slot].record;
-    const MemberSet waiting = record.empty() ? core_.others() : cell ? cell->agreed_by : 0;
+    const MemberSet asked = cell ? cell->agreed_by | cell->wanted_by : 0;
+    const MemberSet waiting = record.empty() ? core_.others() : asked;
     if (waiting != 0) core_.send_to_each(waiting, Entry{core_.view.number, slot, record});
   }
 }

@@ -15,6 +15,8 @@ class LeaderGaps {
 
   void on_entry(MemberIndex from, const Entry& entry);
   void on_agree(MemberIndex from, const GapAgree& agree);
+  // Slots that the log does not have yet are sent once it does.
+  void on_need(MemberIndex from, const Need& need);
 
   // Before the normal case appends: asks about gaps, and makes no-ops of those that all agreed on.
   void settle();

@@ -5,6 +5,7 @@ namespace {
 
 // A stamp beyond the window is dropped, but up to this many windows ahead it still shows a gap.
 constexpr uint64_t kWindowsBelieved = 16;
+constexpr Micros kRememberDisorderUs = 100'000;
 
 }  // namespace
 
@@ -21,6 +22,9 @@ NormalCase::NormalCase(Core& core, Replies& replies)
 bool NormalCase::on_stamped(const Stamped& packet) {
   const View& view = core_.view;
   const Slot slot = view.start.slot + 1 + (packet.stamp.sequence - view.first_sequence);
+  if (slot < stamped_through_ && !packet.replayed) {
+    disorder_until_ = core_.now() + kRememberDisorderUs;
+  }
   if (packet.stamp.sequence < view.first_sequence || slot <= core_.log.end()) {
     // The shield has counted a copy of a packet that it had opened before.
     if (!packet.replayed && !packet.record.empty()) core_.counters.add(Counter::stamps_late);

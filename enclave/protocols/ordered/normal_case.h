@@ -14,6 +14,8 @@ class NormalCase {
   Window& window() { return window_; }
   // The highest slot that the sequencer is known to have given out.
   Slot stamped_through() const { return stamped_through_; }
+  // How long a hole among the stamps may be mere reordering: no time on a path that has kept order.
+  Micros reorder_us() const { return core_.now() < disorder_until_ ? core_.tuning.reorder_us : 0; }
   // When the last entry other than a probe was appended.
   Micros busy_at() const { return busy_at_; }
 
@@ -41,6 +43,7 @@ class NormalCase {
   Slot stamped_through_;
   Slot ordered_through_;
   Micros busy_at_;
+  Micros disorder_until_ = 0;
 };
 
 }  // namespace stampede

@@ -84,6 +84,7 @@ void Router::on(MemberIndex from, const Ack& ack) {
 
 void Router::on(MemberIndex from, const Need& need) {
   if (LogServer* part = server(need.view, from)) part->on_need(from, need);
+  if (Leader* part = leader(need.view)) part->gaps().on_need(from, need);
 }
 
 void Router::on(MemberIndex from, const TooOld& too_old) {

@@ -61,6 +61,29 @@ TEST(Scenario, DivergedFollowerIsRolledBackToItsOldLog) {
   stage.finish();
 }
 
+TEST(Scenario, FollowerAsksForASlotThatTheLeaderHasYetToFill) {
+  Stage stage;
+  auto [leader, fast, slow] = stage.cast<3>();
+  const auto put_lost_to = [&stage](Places deaf) -> const Call& {
+    const auto loss = stage.fabric.cut(stage.sequencer.place(), deaf);
+    const Call& call = stage.writer.put(kKey);
+    stage.scheduler.run_for(kMillisecond / 2);
+    stage.fabric.lift(loss);
+    return call;
+  };
+  const auto queries = stage.fabric.drop(stage.carrying<GapQuery>());
+  put_lost_to(leader->place());
+  put_lost_to(fast->place());
+  const Call& write = put_lost_to(slow->place());
+  ASSERT_EQ(fast->status().counters[Counter::entries_requested], 1);
+
+  // It need not ask again.
+  stage.fabric.drop(stage.carrying<Need>());
+  stage.fabric.lift(queries);
+  ASSERT_TRUE(stage.succeeds(write, 5 * kMillisecond));
+  EXPECT_TRUE(write.fast);
+}
+
 TEST(Scenario, SequencerDiesAndReturns) {
   Stage stage;
   const Epoch old_epoch = stage.sequencer.epoch();
