@@ -1,11 +1,11 @@
 # `make help` lists the targets. Each installs what it needs.
 
-BUILD_PACKAGES := ca-certificates clang-19 cmake ethtool g++ ibverbs-providers iproute2 libbpf-dev \
-	libcli11-dev libelf-dev libgtest-dev libibverbs-dev libnghttp2-dev libprotozero-dev libssl-dev \
-	mininet ninja-build nlohmann-json3-dev openssl pkg-config procps pybind11-dev python3-dev \
-	python3-venv
-TEST_PACKAGES := binutils bpftool busybox-static ccache clang-format-19 clang-tidy-19 etcd-client \
-	gcc git iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
+BUILD_PACKAGES := ca-certificates ccache clang-19 cmake ethtool g++ ibverbs-providers iproute2 \
+	libbpf-dev libcli11-dev libelf-dev libgtest-dev libibverbs-dev libnghttp2-dev libprotozero-dev \
+	libssl-dev mininet ninja-build nlohmann-json3-dev openssl pkg-config procps pybind11-dev \
+	python3-dev python3-venv
+TEST_PACKAGES := binutils bpftool busybox-static clang-format-19 clang-tidy-19 etcd-client gcc git \
+	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
 	$(if $(shell command -v go),,golang-go)
 
 JOBS := $(shell nproc)
@@ -16,8 +16,9 @@ HAVE_BMV2 := $(shell command -v p4c-bm2-ss >/dev/null && command -v simple_switc
 FUZZ_SECONDS ?= 60
 CMAKE := cmake -G Ninja --log-level=WARNING \
 	-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+IN_TURN = $(MAKE) --no-print-directory
+OVERLAPPED = $(IN_TURN) -j2 OVERLAP=1
 sources = $(shell find . -path ./build -prune -o -type f \( $(1) \) -print)
-targets = $$(ninja -C $(1) -t targets all | sed -n 's/^\($(2)\):.*/\1/p')
 C_SOURCES = $(call sources,-name '*.c' -o -name '*.cc' -o -name '*.h')
 GO_SOURCES = $(call sources,-name '*.go')
 
@@ -31,16 +32,19 @@ endif
 # So that a copy of the checkout, such as the one that tests the wheel, compiles nothing again.
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
+export CCACHE_DEPEND ?= 1
 
+# Ninja uses every core itself, and two of them must never share a tree.
 ifndef OVERLAP
 .NOTPARALLEL:
 endif
 .PHONY: all install wheel demo test test-rdma soak fuzz bench lint style tidy format clean help \
 	packages test-packages tools everything sanitized unit-test sanitized-test simulate system-test \
-	background-tests
+	natives checker sanitized-simulate idle-work
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
 	ninja -C build programs
+	@$(VENV)/python -m compileall -q controlplane topologies  # Even with PYTHONDONTWRITEBYTECODE.
 
 install: build/build.ninja  ## Install the programs, C++ libraries and CMake package under PREFIX
 	ninja -C build programs development
@@ -52,14 +56,18 @@ wheel: build/bin/stampede  ## Build a wheel, in build/dist
 demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
 	@$(VENV)/python scripts/demo.py
 
-# The system tests mostly wait, so the checks that only compute take the time that they leave.
-test: style unit-test  ## All that CI runs
-	@$(MAKE) --no-print-directory -j2 OVERLAP=1 -o everything system-test background-tests
+# No core idles: apt and pip work while C++ compiles, and what only computes, and so cannot fail for
+# being slow, takes the time that the system tests spend waiting.
+test: packages  ## All that CI runs
+	+@$(OVERLAPPED) natives style checker
+	+@$(IN_TURN) unit-test
+	+@$(OVERLAPPED) -o everything system-test idle-work
+	+@$(IN_TURN) sanitized-test
 
-background-tests:
-	@MAKEFLAGS= OVERLAP= nice -n 19 make -o everything -o tools -o all -o test-packages \
-		simulate sanitized-test tidy >build/background.log 2>&1; \
-		status=$$?; cat build/background.log; exit $$status
+idle-work:
+	@MAKEFLAGS= OVERLAP= nice -n 19 make -o everything -o all -o tools \
+		simulate sanitized-simulate tidy >build/idle-work.log 2>&1; \
+		status=$$?; cat build/idle-work.log; exit $$status
 
 test-rdma: everything  ## The end-to-end tests over Soft-RoCE, in a QEMU guest if need be
 	$(VENV)/python -m stampede_topologies.guest $(VENV)/python -m pytest -v --timeout 1800 \
@@ -98,9 +106,11 @@ format: tools  ## Rewrite the sources in the project's format
 unit-test: everything  ## The C++ unit tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 
-sanitized-test: sanitized  ## The same under ASan and UBSan, with a little fuzzing and simulation
+sanitized-test: sanitized  ## The same under ASan and UBSan, with a little fuzzing
 	ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure
 	tests/fuzz/run $(SANITIZED)
+
+sanitized-simulate: sanitized
 	$(SANITIZED)/bin/stampede-sim --seeds 100 --jobs $(JOBS)
 
 simulate: everything  ## A slice of the simulator's seeds
@@ -118,13 +128,17 @@ clean:  ## Remove all that was built
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
-everything: tools all
+everything: tools all natives checker
+
+natives: build/build.ninja
 	ninja -C build
+
+checker: test-packages
 	cd tests/porcupine && go build -buildvcs=false -o ../../build/bin/check-history .
 
 sanitized: test-packages
 	$(CMAKE) -B $(SANITIZED) -DSTAMPEDE_SANITIZE=ON -DSTAMPEDE_FUZZ=ON
-	ninja -C $(SANITIZED) $(call targets,$(SANITIZED),test-[a-z_-]*) fuzzers stampede-sim
+	ninja -C $(SANITIZED) unit-tests fuzzers stampede-sim
 
 packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -1,6 +1,6 @@
 // Any bytes as an HTTP/2 connection to the gateway, or as the body of one call. Requests are read
-// as etcd's transactions, and at the end nothing is left in the buffer. Links: stampede_grpc
-// stampede_etcd_messages
+// as etcd's transactions, and at the end nothing is left in the buffer.
+// Links: stampede_grpc stampede_etcd_messages
 #include "host/gateway/etcd/kv_messages.h"
 #include "host/gateway/grpc/connection.h"
 
