@@ -126,3 +126,24 @@ def test_the_standby_takes_over_in_a_leaf_spine(new_cluster, backend):
         assert status["sequencer"] == alive
         cluster.put("spine", alive)
         assert cluster.get("spine") == alive.encode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("xdp-star", "--topology leaf-spine --delay 10"),
+        ("software", "--delay 10"),
+        pytest.param("xdp-one-nic", "", marks=pytest.mark.soak),
+        pytest.param("bmv2", "", marks=pytest.mark.soak),
+        pytest.param("openenclave", "", marks=pytest.mark.soak),
+    ],
+)
+def test_a_newcomer_is_wired_in_and_is_there_after_a_restart(new_cluster, kind, options):
+    cluster = new_cluster(kind, "--replicas", 1, *options.split())
+    cluster.put("kept", "yes")
+    cluster.run("members", "replace", "replica-0", "replica-12")
+    assert list(cluster.wait_serving("sequenced")["replicas"]) == ["replica-12"]
+    assert cluster.get("kept") == b"yes"
+    cluster.down()
+    cluster.up()
+    assert cluster.get("kept") == b"yes"

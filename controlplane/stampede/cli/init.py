@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,12 +11,13 @@ from stampede import bundles
 from stampede.backup import stage_restore
 from stampede.cli import cluster_directory, named_directory
 from stampede.cluster_file import read_cluster_file
+from stampede.decisions import MAX_MEMBERS
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
+from stampede.files import sync_directory
 from stampede.keys import Keyring
 from stampede.spec import ClusterSpec, load_spec
 from stampede.state import State, new_cluster_id, read_root_key
-from stampede.survey import members_spec
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 DEV_WARNING = "This is a dev cluster: it accepts simulated enclaves, which protect nothing."
@@ -48,9 +50,11 @@ def init(file: Path, check: bool, backup: Path | None, root_key: Path | None) ->
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=directory.path, prefix=".init-") as scratch:
         _found(ClusterDirectory(Path(scratch)), spec, key, backup)
-        os.sync()
+        for path in Path(scratch).rglob("*"):
+            sync_directory(path)  # A file too.
         for name in made:
             Path(scratch, name).rename(directory.path / name)
+    sync_directory(directory.path)
     click.echo(f"{directory.controlplane}  for the owner's machine; it holds the root key")
     for host in spec.host_names:
         click.echo(f"{directory.bundle(host)}  for that host")
@@ -91,7 +95,15 @@ def reconfigure(file: Path) -> None:
             )
         spec = bundles.reconfigure(directory, spec)
         if directory.client_config.exists():
-            bundles.write_owner_bundle(directory, members_spec(directory), state)
+            # With those that are about to join, which may soon be all that is left.
+            decisions = state.decisions()
+            places = [
+                it
+                for it in spec.replicas
+                if it.id in decisions.ids or it.id > decisions.last_replica
+            ]
+            present = replace(spec, replicas=tuple(places[:MAX_MEMBERS]))
+            bundles.write_owner_bundle(directory, present, state)
     click.echo(f"The cluster now follows {file}.")
     for name in _outdated_hosts(old, spec):
         click.echo(f"Copy {directory.bundle(name)}/*.json to {name}'s bundle, and restart it.")

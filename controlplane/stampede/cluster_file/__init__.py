@@ -99,6 +99,7 @@ def read_cluster(top: Table, founded: ClusterSpec | None = None) -> ClusterSpec:
     _check_trust(top, spec)
     _check_group(top, spec)
     _check_unused(top, spec)
+    _check_reach(top, spec)
     return spec
 
 
@@ -202,6 +203,18 @@ def _check_unused(top: Table, spec: ClusterSpec) -> None:
     for table, replica in zip(top.tables("replica"), spec.replicas, strict=True):
         if replica.rdma and spec.transport != "rdma":
             table.fail("rdma", 'this has no effect without transport = "rdma"; remove it')
+
+
+def _check_reach(top: Table, spec: ClusterSpec) -> None:
+    def is_local(address: str) -> bool:
+        return address.startswith("127.")
+
+    if all(is_local(replica.address) for replica in spec.replicas):
+        return
+    tables = [top.table("controlplane"), *top.tables("replica")]
+    for table, key in [(top, "group_address"), *((table, "address") for table in tables)]:
+        if is_local(table.get(key, str, "").strip()):
+            table.fail(key, "other machines cannot reach loopback; give the address that they use")
 
 
 def _check_trust(top: Table, spec: ClusterSpec) -> None:

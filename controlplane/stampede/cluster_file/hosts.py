@@ -1,6 +1,7 @@
 """The cluster file's tables for hosts: the control plane, the sequencers and the replicas."""
 
 from collections.abc import Collection, Sequence
+from ipaddress import IPv4Address
 from typing import get_args
 
 from stampede.cluster_file import values
@@ -11,6 +12,7 @@ from stampede.spec import (
     ReplicaSpec,
     SequencerKind,
     SequencerSpec,
+    split_address,
 )
 
 MAX_SEQUENCERS = 8
@@ -93,6 +95,9 @@ def read_replicas(
         replica = _replica(table, outer, sequencers, next_id)
         if replica.id < next_id:
             table.fail("id", f"ids must rise from one replica to the next; use {next_id} or more")
+        ip = IPv4Address(split_address(replica.address)[0])
+        if ip.is_multicast or ip.is_reserved:
+            table.fail("address", f"{ip} is not the address of one host; give this host's own")
         if replica.address in owners:
             table.fail("address", f"it is {owners[replica.address]} too; give each its own")
         owners[replica.address] = f"{replica.name}'s"

@@ -144,6 +144,8 @@ def _syntax_error(file: Path, text: str, error: str) -> str:
     line = text.split("\n")[int(place[2]) - 1]
     if "twice" in error or "overwrite" in error:
         advice = "give each setting once, and each replica a [[replica]] in double brackets"
+    elif re.search(r"= *(True|False|TRUE|FALSE|yes|no|on|off)\b", line):
+        advice = "write true and false in small letters"
     elif not line.isascii():
         advice = "type the line again with straight quotes and plain spaces"
     else:
