@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from e2e.forked import run_forked
 
 from stampede.cli.client import client_command
+from stampede.dev.layout import BERTHS
 from stampede.dev.namespaces import enter, load_network
 from stampede.dev.options import is_privileged
 from stampede.dev.processes import ProcessTable
@@ -122,7 +124,12 @@ class Cluster:
         return json.loads(self.directory.spec.read_text())
 
     def plan(self):
-        return load_network(self.directory).plan
+        """With only the hosts that are there, each under its replica's name."""
+        network = load_network(self.directory)
+        hosts = network.plan.hosts
+        others = {name: host for name, host in hosts.items() if name not in BERTHS}
+        replicas = {name: hosts[berth] for name, berth in network.berths.items()}
+        return replace(network.plan, hosts=replicas | others)
 
     def data_dir(self, name):
         return self.dir / name / "data"
