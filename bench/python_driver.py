@@ -1,6 +1,7 @@
 """The closed-loop load of `stampede bench`, from asyncio tasks on the Python client."""
 
 import asyncio
+import gc
 import itertools
 import json
 import random
@@ -70,6 +71,7 @@ async def measure(
         for first in range(0, keys, LOAD_WINDOW):
             window = names[first : first + LOAD_WINDOW]
             await asyncio.gather(*(client.put(name, value) for name in window))
+        gc.freeze()  # Or the collector would walk through the draws again and again.
         start = time.monotonic() + warmup
         asyncio.get_running_loop().call_later(warmup, say, "measuring")
         load = Load(client, itertools.cycle(draws), value, start, start + seconds)

@@ -1,7 +1,6 @@
 """The client for asyncio. It starts no thread: the event loop drives the connection."""
 
 import asyncio
-import functools
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
@@ -10,15 +9,6 @@ from typing import Any, Self
 from stampede.client.base import BaseClient, BaseWatch, Update
 from stampede.client.errors import ClientError
 from stampede.client.messages import Data, Event, Reply
-
-
-def _settle(future: asyncio.Future[Reply], outcome: Reply | ClientError) -> None:
-    if future.cancelled():
-        return
-    if isinstance(outcome, Reply):
-        future.set_result(outcome)
-    else:
-        future.set_exception(outcome)
 
 
 class AsyncWatch(BaseWatch):
@@ -81,8 +71,20 @@ class AsyncClient(BaseClient[asyncio.Future[Reply]]):
 
     def _call(self, start: Callable[..., None], *arguments: object) -> asyncio.Future[Reply]:
         future: asyncio.Future[Reply] = self._loop.create_future()
-        start(*arguments, functools.partial(_settle, future))
+        start(*arguments, future)
         return future
+
+    def _deliver(self) -> None:
+        """An operation's outcome goes straight to its future, which saves a call for each."""
+        for taker, outcome in self._connection.finished():
+            if callable(taker):
+                taker(outcome)
+            elif taker.cancelled():
+                continue
+            elif isinstance(outcome, Reply):
+                taker.set_result(outcome)
+            else:
+                taker.set_exception(outcome)
 
     def _poll(self) -> None:
         away = self._connection.poll()

@@ -50,7 +50,7 @@ class BaseClient(ABC, Generic[Answer]):
 
     @abstractmethod
     def _call(self, start: Callable[..., None], *arguments: object) -> Answer:
-        """Calls `start` with the arguments, and with a function that takes its Reply or error."""
+        """Calls `start` with the arguments, and with what is to take its Reply or error."""
 
     @abstractmethod
     def _run_apart(self, callback: Callable[[ClientError], None], why: ClientError) -> None:

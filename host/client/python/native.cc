@@ -2,6 +2,7 @@
 //
 // Every call holds the GIL and none blocks, so any Python thread may act as the client's driver. No
 // Python code runs inside poll(): results pile up in C++, and finished() converts them in a batch.
+#include <deque>
 #include <unordered_map>
 
 #include "host/client/cli/zipfian.h"
@@ -12,6 +13,9 @@ namespace stampede::python {
 namespace {
 
 constexpr size_t kMaxUnreadBytes = 1 << 20;
+// The requests that these lead to are sent before Python gets more, so it and the cluster work at
+// the same time.
+constexpr size_t kOutcomesInTurn = 192;
 constexpr std::array kCauseNames = {"too-large",   "overloaded",  "no-answer",
                                     "unavailable", "rolled-back", "closed",
                                     "refused",     "bad-reply",   "denied"};
@@ -81,10 +85,13 @@ class NativeConnection {
 
   py::list finished() {
     py::list pairs;
-    for (const Finished& each : std::exchange(finished_, {})) {
+    for (size_t n = 0; !finished_.empty() && (closed_ || n < kOutcomesInTurn); ++n) {
+      const Finished each = std::move(finished_.front());
+      finished_.pop_front();
       const auto convert = [this](const auto& outcome) { return this->to_python(outcome); };
       pairs.append(py::make_tuple(each.take, std::visit(convert, each.outcome)));
     }
+    if (!finished_.empty()) wake();
     return pairs;
   }
 
@@ -171,7 +178,7 @@ class NativeConnection {
   const py::object reply_;
   const py::object event_;
   const py::object make_error_;
-  std::vector<Finished> finished_;
+  std::deque<Finished> finished_;
   std::unordered_map<WatchId, size_t> unread_bytes_;
   bool closed_ = false;
   KvClient store_;  // Last, for its callbacks use the rest.
