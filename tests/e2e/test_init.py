@@ -50,6 +50,7 @@ def test_init_changes_nothing_after_a_mistake_and_replaces_nothing(tmp_path):
     before = files_in(new.dir)
     assert "replaces nothing" in new.fails("init", new.file)
     assert "in the way" in new.fails("dev", "up")
+    assert "did not make" in new.fails("dev", "down")
     new.edit("dev = true", 'dev = true\ndurability = "memory"')
     assert "fixed as disk" in new.fails("reconfigure", new.file)
     assert files_in(new.dir) == before

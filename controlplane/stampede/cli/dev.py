@@ -81,6 +81,13 @@ def bring_up(directory: ClusterDirectory, given: dict[str, Any]) -> None:
         click.echo(f"Waiting for: {wait}")
 
 
+def _dev_directory() -> ClusterDirectory:
+    directory = cluster_directory()
+    if not directory.is_dev:
+        raise StampedeError(f"`dev up` did not make {directory.path}, so `dev` runs none of it")
+    return directory
+
+
 @click.group()
 def dev() -> None:
     """Run a whole cluster on this machine."""
@@ -130,7 +137,7 @@ def up(**options: Any) -> None:
 @dev.command()
 def down() -> None:
     """Stop every part and remove the network. The data stays."""
-    cluster = DevCluster(cluster_directory())
+    cluster = DevCluster(_dev_directory())
     with cluster.locked():
         cluster.down()
 
@@ -140,7 +147,7 @@ def down() -> None:
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def shell(name: str, command: tuple[str, ...]) -> None:
     """Open a shell, or run COMMAND, on a node: client, replica-0, switch..."""
-    directory = cluster_directory()
+    directory = _dev_directory()
     network = load_network(directory)
     plan = network.plan
     others = (node for node in plan.nodes or plan.hosts if not node.startswith("replica-"))
@@ -159,7 +166,7 @@ def _part_command(action: Callable[[DevCluster, Sequence[str]], None], help: str
     @dev.command(action.__name__, help=help)
     @click.argument("names", metavar="NAME...", nargs=-1, required=True)
     def command(names: tuple[str, ...]) -> None:
-        cluster = DevCluster(cluster_directory())
+        cluster = DevCluster(_dev_directory())
         with cluster.locked():
             action(cluster, names)
 

@@ -9,7 +9,8 @@ import click
 
 from stampede import bundles
 from stampede.backup import stage_restore
-from stampede.cli import cluster_directory, named_directory
+from stampede.cli import named_directory
+from stampede.cli.operating import owner_directory
 from stampede.cluster_file import read_cluster_file
 from stampede.decisions import MAX_MEMBERS
 from stampede.directory import ClusterDirectory, replica_name
@@ -82,7 +83,7 @@ def reconfigure(file: Path) -> None:
 
     It changes no membership: `members` does that. Each host's new settings are left in hosts/.
     """
-    directory = cluster_directory()
+    directory = owner_directory()
     if directory.is_dev:
         raise StampedeError("`dev up` writes this cluster's file: give it other options instead")
     old = load_spec(directory)
