@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import shutil
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -51,6 +52,15 @@ def _have(program: str) -> bool:
         return bool(programs.find_program(program))
     except StampedeError:
         return False
+
+
+def _missing_libraries(names: list[str]) -> list[str]:
+    """The shared libraries that programs of ours need, and the loader cannot find."""
+    if not shutil.which("ldd"):
+        return []
+    paths = [programs.find_program(name) for name in names]
+    listing = subprocess.run(["ldd", *paths], capture_output=True, text=True, check=False).stdout
+    return sorted(set(re.findall(r"(\S+) => not found", listing)))
 
 
 def _present(area: str, what: str, missing: list[str], advice: str) -> Finding:
@@ -158,9 +168,13 @@ def toolchains() -> Iterator[Finding]:
     def absent(*tools: str) -> list[str]:
         return [tool for tool in tools if not shutil.which(tool)]
 
-    lacking = [f"stampede-{name}" for name in NEEDED_PROGRAMS if not _have(f"stampede-{name}")]
+    needed = [f"stampede-{name}" for name in NEEDED_PROGRAMS]
+    lacking = [name for name in needed if not _have(name)]
     fact = f"no {', '.join(lacking)}" if lacking else f"programs: {programs.PROGRAMS}"
     yield _judge("toolchains", not lacking, fact, f"To mend it, {programs.REBUILD}.", "broken")
+    if not lacking and (libraries := _missing_libraries(needed)):
+        advice = "Install the system packages that hold them."
+        yield Finding("toolchains", "broken", f"no {', '.join(libraries)}", advice)
     yield _present(
         "toolchains",
         "Open Enclave",

@@ -70,6 +70,17 @@ def test_missing_programs_rule_everything_out(tmp_path, monkeypatch):
     assert "stampede-replica" in broken.fact
 
 
+def test_a_missing_shared_library_is_named(tmp_path, monkeypatch):
+    source, library = tmp_path / "main.c", tmp_path / "libgone.so"
+    source.write_text("int main(void) { return 0; }")
+    subprocess.run(["gcc", "-shared", source, "-o", library], check=True)
+    linked = ["-L", tmp_path, "-Wl,--no-as-needed", "-lgone"]
+    subprocess.run(["gcc", source, *linked, "-o", tmp_path / "stampede-replica"], check=True)
+    library.unlink()
+    monkeypatch.setenv("STAMPEDE_BIN", str(tmp_path))
+    assert [each.fact for each in examine() if each.verdict == "broken"] == ["no libgone.so"]
+
+
 def test_the_command_needs_no_cluster(tmp_path):
     def doctor(*options):
         command = [sys.executable, "-m", "stampede", "doctor", *options]
