@@ -76,7 +76,7 @@ def start_nopaxos(disk: Path) -> Iterator[Nopaxos]:
         plan = network.plan
         broadcast = IPv4Interface(f"{plan.group.ip}/24").network.broadcast_address
         # The bridge then floods only its own broadcasts, so no request passes it unstamped.
-        for port in plan.hosts:
+        for port in plan.hosts.keys() - plan.vacant:
             run(*network.on(SWITCH, "bridge", "link", "set", "dev", port, "bcast_flood", "off"))
         config = network.directory.run / "nopaxos.conf"
         members = "".join(f"replica {plan.hosts[name].ip}:{plan.port}\n" for name in REPLICAS)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from e2e.deployment import Deployment
 
 ROOT = Path(__file__).parents[2]
 BRIEFLY = ("--rounds", "1", "--seconds", "0.3", "--warmup", "0")
@@ -90,22 +91,27 @@ def test_targets_are_judged_by_the_ratio_of_medians(tmp_path):
     assert row(tmp_path, "Python client")[-1] == "not run"
 
 
-@pytest.mark.soak
-@pytest.mark.timeout(900)
-def test_a_running_cluster_is_measured_and_left_running(new_cluster, tmp_path):
-    cluster = new_cluster("software")
-    cluster.put("colour", "blue")
-    arguments = ("run", "--cluster", cluster.path, "--section=open-loop", *BRIEFLY)
-    done = bench(tmp_path, *arguments)
-    assert done.returncode == 0, done.stderr
-    first = cases(tmp_path)
-    (closed,), (half,) = first["deployed: b"]["runs"], first["deployed: b share=0.5"]["runs"]
-    assert half["rate"] == round(closed["ops_per_s"] / 2)
+def test_a_deployed_cluster_is_measured_and_left_running(tmp_path):
+    out = tmp_path / "report"
+    with Deployment(tmp_path) as cluster:
+        cluster.up()
+        cluster.put("colour", "blue")
+        done = bench(out, "run", "--cluster", cluster.dir, "--section=open-loop", *BRIEFLY)
+        assert done.returncode == 0, done.stderr
+        first = cases(out)
+        (closed,), (half,) = first["deployed: b"]["runs"], first["deployed: b share=0.5"]["runs"]
+        assert half["rate"] == round(closed["ops_per_s"] / 2)
+        assert f"{cluster.subnet}.3" in row(out, "Replicas")[1]
 
-    assert bench(tmp_path, *arguments, "--resume", "--rounds=2").returncode == 0
-    kept, _added = cases(tmp_path)["deployed: b"]["runs"]
-    assert kept == closed
-    assert cluster.get("colour") == b"blue"
+        client = ("--cluster", cluster.directory.client)
+        done = bench(out, "run", *client, "--section=closed-loop", *BRIEFLY, "--resume")
+        assert done.returncode == 0, done.stderr
+        assert cases(out)["deployed: b"]["runs"] == [closed]
+        assert len(cases(out)["deployed: b clients=8"]["runs"]) == 1
+        assert cluster.get("colour") == b"blue"
+
+        refused = bench(out, "run", *client, "--section=failover")
+        assert "starts clusters of its own" in refused.stderr
 
 
 @pytest.mark.soak
