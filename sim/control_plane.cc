@@ -69,6 +69,9 @@ void ControlPlane::record(const ReplicaStatus& status) {
   established_ = std::max(established_, report.roster);
   Enrolled& enrolled = replicas_.at(status.self.id);
   enrolled.serial = std::max(enrolled.serial, report.directive);
+  // A clone that no view has named says nothing of what the serving quorum has.
+  if (report.roster != RosterNumber{})
+    enrolled.serial_in_view = std::max(enrolled.serial_in_view, report.directive);
   enrolled.oldest_disk_key = std::max(enrolled.oldest_disk_key, report.oldest_disk_key);
 }
 
@@ -104,7 +107,9 @@ void ControlPlane::aim_for(std::vector<ReplicaId> ids, uint8_t max_crashed,
 
 bool ControlPlane::quorums_have_directive() const {
   return std::all_of(in_play_.begin(), in_play_.end(), [this](const Roster& roster) {
-    const auto has_it = [this](ReplicaId id) { return reported_serial(id) == now_.serial; };
+    const auto has_it = [this](ReplicaId id) {
+      return replicas_.at(id).serial_in_view == now_.serial;
+    };
     return static_cast<size_t>(std::count_if(roster.ids.begin(), roster.ids.end(), has_it)) >=
            Quorum(roster, plan_.cluster.durability).commit();
   });

@@ -52,6 +52,7 @@ class ControlPlane {
   struct Enrolled {
     bool started = false;
     uint64_t serial = 0;
+    uint64_t serial_in_view = 0;
     KeyGeneration oldest_disk_key{1};
   };
 
