@@ -133,7 +133,7 @@ class ClusterSpec:
     attestation: AttestationSpec = AttestationSpec()
     rotate_seconds: float | None = None
     group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
-    enclave_image: str | None = None  # On each replica's host, if not the installed one.
+    enclave_image: str | None = None  # If not the installed one.
 
     @property
     def group_endpoint(self) -> tuple[str, int]:

@@ -6,12 +6,13 @@ import ssl
 from contextlib import ExitStack
 
 import pytest
-from e2e.cluster import Cluster, eventually
+from e2e.cluster import Cluster, eventually, why_unavailable
 from e2e.deployment import Deployment
 
 from stampede import replicas
 from stampede.link.channel import dial, tls_context
 from stampede.link.operator import call
+from stampede.programs import find_enclave_image
 from stampede.spec import split_address
 
 COMMAND = {"op": "command", "version": 1, "name": "progress", "arguments": {}}
@@ -151,3 +152,18 @@ def test_a_backup_comes_over_the_link_and_founds_a_cluster_of_another_size(deplo
     with Deployment(tmp_path, replicas=1) as new:
         new.up("--from-backup", tmp_path / "backup", "--root-key", deployed.directory.root_key)
         assert (new.get("kept"), new.get("large")) == (b"yes", large)
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(bool(why_unavailable("openenclave")), reason="it needs Open Enclave")
+def test_a_signed_enclave_of_the_owners_runs_and_restarts(tmp_path):
+    image = tmp_path / "own.signed"
+    with Deployment(tmp_path, replicas=1) as new:
+        new.edit("dev = true", f'dev = true\ntee = "openenclave"\nenclave_image = "{image}"')
+        assert "put it on this machine too" in new.fails("init", new.file)
+        shutil.copy(find_enclave_image(), image)
+        new.up()
+        new.put("kept", "yes")
+        replicas.ask(new.directory, [0], "restart", 10)
+        eventually(lambda: new.settled().reports[0].incarnation == 2)
+        assert new.get("kept") == b"yes"

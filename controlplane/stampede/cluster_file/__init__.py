@@ -88,7 +88,7 @@ def read_cluster(top: Table, founded: ClusterSpec | None = None) -> ClusterSpec:
         attestation=attestation,
         rotate_seconds=keys.get("rotate_every", str, ROTATE_SECONDS, values.period),
         group_port=top.number("group_listen_port", 0, 0, 65535) or None,
-        enclave_image=top.get("enclave_image", str, None, values.path),
+        enclave_image=top.get("enclave_image", str, None, values.whole_path),
     )
     if founded:
         _check_unchanged(top, spec, founded)
@@ -156,6 +156,11 @@ def _heap_bytes(top: Table, tee: Tee) -> int | None:
         return None
     from stampede.attestation import read_signed_image
 
+    if image := top.get("enclave_image", str, "", values.whole_path):
+        try:
+            return read_signed_image(Path(image)).heap_bytes
+        except (StampedeError, OSError):
+            top.fail("enclave_image", "no signed enclave is there; put it on this machine too")
     try:
         return read_signed_image(find_enclave_image()).heap_bytes
     except StampedeError:

@@ -63,6 +63,12 @@ def path(text: str) -> str:
     return text
 
 
+def whole_path(text: str) -> str:
+    if not text.startswith("/"):
+        raise ValueError(f"{text!r} is used on several machines; write it in full, from /")
+    return path(text)
+
+
 def digest(text: str) -> str:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
         raise ValueError("each is 64 hexadecimal digits; `oesign dump -e IMAGE` prints them")
