@@ -129,10 +129,14 @@ def test_no_secret_is_in_a_command_line_a_log_or_a_replicas_directory(shared):
     shared.put("key-at-rest", "value-at-rest")
     status = shared.converged()
     with State(shared.directory) as state:
-        keyring = state.keyring()
-    keys = [keyring.root, keyring.owner_seed(), keyring.client_key(1)]
-    keys += [keyring.stamp_key(1, epoch) for epoch in range(1, status["epoch"] + 1)]
-    keys += [key for replica in range(3) for key in vars(keyring.secrets(replica)).values()]
+        keyring, starts = state.keyring(), state.starts()
+        traffic = keyring.traffic_keys(state.decisions().keys.current)
+    keys = [keyring.root, keyring.owner_seed(), keyring.identity_key(0), keyring.identity_key(1)]
+    keys += [traffic.stamp, traffic.channel, traffic.client, traffic.client_key(1)]
+    keys += [traffic.stamp_key(1, epoch) for epoch in range(1, status["epoch"] + 1)]
+    for id, start in starts.items():
+        keys.append(keyring.disk_key(id, traffic.generation.number).key)
+        keys.append(keyring.control_key(id, start.incarnation, start.measurement))
     secrets = [b"key-at-rest", b"value-at-rest", *keys, *(key.hex().encode() for key in keys)]
 
     places = [
@@ -145,7 +149,7 @@ def test_no_secret_is_in_a_command_line_a_log_or_a_replicas_directory(shared):
     assert any("data" in Path(place).parts for place in contents)
     assert [place for place, text in contents.items() if any(s in text for s in secrets)] == []
     for path in (shared.directory.client_key, *shared.directory.controlplane.iterdir()):
-        assert stat.S_IMODE(path.stat().st_mode) == 0o600, path
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
 
 
 @pytest.mark.backends("software")
@@ -174,7 +178,7 @@ def test_an_oversized_value_is_one_line(shared):
 @pytest.mark.backends("software")
 def test_a_wrong_key_is_one_line_and_gets_nothing(shared, cluster_at, tmp_path):
     stranger = cluster_at(tmp_path)
-    for name in ("client.json", "cluster.json", "dev.json", "client.key"):
+    for name in ("client.json", "dev.json", "client.key"):
         shutil.copy(shared.dir / name, tmp_path)
     wrong = bytes(range(32))
     stranger.directory.client_key.write_text(wrong.hex())

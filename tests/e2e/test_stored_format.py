@@ -37,7 +37,7 @@ def test_the_stored_backup_and_disks_are_read(cluster_at, tmp_path):
     with State(cluster.directory) as state:
         state.start_generation(stored_cluster_id(), WriteMark())
         for replica in [*state.hosts()] * 2:  # The stored replicas have started twice.
-            state.admit(replica)
+            state.admit(replica, bytes(32), "simulated")
     for name in cluster.replicas:
         replace_disk(cluster, name, STORED / name)
     cluster.up()
@@ -51,8 +51,8 @@ def test_the_stored_backup_and_disks_are_read(cluster_at, tmp_path):
 def payloads(content, disk_key):
     """A reader written from the documentation."""
     assert content[:12] == b"STMPSEAL\0\0\0\1"
-    cipher = AESGCM(derive_key(disk_key, "file", content[:32]))
-    offset = 32
+    cipher = AESGCM(derive_key(disk_key, "file", content[:36]))
+    offset = 36
     while offset < len(content):
         size, tag = struct.unpack_from(">I16s", content, offset)
         sealed = content[offset + 20 : offset + size]
@@ -62,7 +62,7 @@ def payloads(content, disk_key):
 
 
 def test_the_files_are_as_documented():
-    disk_key = Keyring(read_root_key(ROOT_KEY), stored_cluster_id()).secrets(0).disk
+    disk_key = Keyring(read_root_key(ROOT_KEY), stored_cluster_id()).disk_key(0, 1).key
     streams = {}
     for file in sorted((STORED / "replica-0").iterdir()):
         header, *rest = payloads(file.read_bytes(), disk_key)
