@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import click
 
-from bench import resilience, suite
+from bench import operations, resilience, suite
 from bench.markdown import markdown_table
 from bench.rdma import verbs_per_operation
 from bench.running import Figures
@@ -68,6 +68,30 @@ main.add_command(suite.report)
 
 setup_option = click.option("--setup", type=click.Choice(list(SETUPS)), default="xdp-disk")
 workload_option = click.option("--workload", type=WORKLOADS, default="a")
+
+
+@main.command("operations")
+@setup_option
+@workload_option
+@click.option(
+    "--change",
+    "changes",
+    type=click.Choice(list(operations.CHANGES)),
+    multiple=True,
+    default=list(operations.CHANGES),
+)
+@click.option("--rate", type=COUNT, help="Operations a second, open-loop. Full load unless told.")
+@click.option("--rounds", type=COUNT, default=3)
+@click.pass_obj
+def operate(
+    run: Run, setup: str, workload: str, changes: Sequence[str], rate: int | None, rounds: int
+) -> None:
+    """Stalls and failures while keys, members and the enclave change under load."""
+    results = []
+    for change in list(changes) * rounds:
+        with operations.own_programs(run.disk) as programs, run.cluster(setup) as cluster:
+            results.append(operations.measure(cluster, programs, change, workload, rate))
+    run.finish(results, sorted(results, key=lambda each: changes.index(each["change"])))
 
 
 @main.command()
