@@ -86,6 +86,7 @@ class Cluster:
     sequencer: str | None = None  # ...to whom...
     wiring: str = ""  # ...and for which keys and members.
     standing: Standing = "current"
+    trusted: tuple[bytes, ...] = ()  # The only measurements that start while it is blind.
     era: int = 0
     offered: int = 1  # The highest serial that may have reached the memo.
 

@@ -33,6 +33,14 @@ class _Content:
     spec: bytes
 
 
+@dataclass(frozen=True)
+class Trust:
+    """The operator's word for what the cluster would tell, if it could start."""
+
+    era: int  # One that the cluster has never had.
+    measurements: tuple[bytes, ...]  # Of enclaves that have not been retired.
+
+
 def back_up_state(directory: ClusterDirectory, target: Path) -> None:
     require_new_file(target)
     with State(directory) as state, _scratch(directory) as scratch:
@@ -47,7 +55,7 @@ def back_up_state(directory: ClusterDirectory, target: Path) -> None:
 
 
 def restore_state(
-    directory: ClusterDirectory, source: Path | None, root_key: bytes | None, blind_era: int | None
+    directory: ClusterDirectory, source: Path | None, root_key: bytes | None, trust: Trust | None
 ) -> bytes:
     """Gives the root key. With no `source`, the state that is here is taken for an old one."""
     if directory.root_key.exists():
@@ -61,7 +69,7 @@ def restore_state(
         raise StampedeError(f"{directory.path} holds no root key: give one with --root-key")
     if source is None:
         with State(directory) as state, _stopped(directory):
-            _distrust(state, blind_era, 0)
+            _distrust(state, trust, 0)
         return root_key
     content = _open(source, root_key)
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,7 +78,7 @@ def restore_state(
         write_root_key(scratch.root_key, root_key)
         write_file(scratch.state, content.state)
         with State(scratch) as state:
-            _distrust(state, blind_era, _present_era(directory))
+            _distrust(state, trust, _present_era(directory))
         write_root_key(directory.root_key, root_key)
         if not directory.spec.exists():  # One that is here knows better where the hosts are.
             write_file(directory.spec, content.spec)
@@ -80,22 +88,24 @@ def restore_state(
     return root_key
 
 
-def _distrust(state: State, blind_era: int | None, known_era: int) -> None:
+def _distrust(state: State, trust: Trust | None, known_era: int) -> None:
     """The state may lack any number and any decision, and the first view may have been used."""
     with state.transaction():
         era = max(state.cluster().era, known_era)
         state.update(standing="restored", era=era, first=None, opened=True)
-        state.log("state", "restored without the cluster" if blind_era else "restored")
-        if not blind_era:
+        state.log("state", "restored without the cluster" if trust else "restored")
+        if not trust:
             return
-        if blind_era <= era:
+        if trust.era <= era:
             raise StampedeError(f"the cluster has had era {era} already: choose a higher one")
-        era = blind_era
-        start = era << ERA_SHIFT
-        state.update(standing="blind", era=era, epoch=start, sequencer=None)
+        start, old = trust.era << ERA_SHIFT, state.intentions()
+        state.update(standing="blind", trusted=trust.measurements, era=trust.era)
+        state.update(epoch=start, sequencer=None)
         # Any keys that we know of may have been retired, so take a generation above them all.
         keys = Keys(since=time.time(), current=Generation(start + 128, start + 1))
-        state.enact(replace(state.intentions(), serial=(era << 32) + 1, keys=keys, leader=None))
+        retired = tuple(each for each in old.retired if each not in trust.measurements)
+        serial = (trust.era << 32) + 1
+        state.enact(replace(old, serial=serial, keys=keys, leader=None, retired=retired))
 
 
 def _present_era(directory: ClusterDirectory) -> int:

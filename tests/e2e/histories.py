@@ -34,6 +34,11 @@ class Histories:
     def any_undecided(self):
         return any(outcomes(path, 0, 0)["undecided"] for path in self._paths)
 
+    def failures(self):
+        """The operations of any kind that have not committed. For when the clients have ended."""
+        lines = (line for path in self._paths for line in path.read_bytes().splitlines())
+        return [each for each in map(json.loads, lines) if each["outcome"] != "committed"]
+
     def _wait(self, enough):
         starts = {path: path.stat().st_size for path in self._paths}
         since_ns = time.monotonic_ns()
@@ -55,7 +60,7 @@ def outcomes(path, start, since_ns):
 
 
 @contextmanager
-def judged(cluster, directory):
+def judged(cluster, directory, timeout=0.5):
     """Clients run throughout the block, and must be served before it and after it."""
     paths = [directory / f"history-{number}.jsonl" for number in range(PROCESSES)]
     histories = Histories(paths)
@@ -65,7 +70,7 @@ def judged(cluster, directory):
         for path in paths:
             path.touch()
             command = cluster.client_command(
-                *("--timeout", "0.5", "history", "--out", str(path)),
+                *("--timeout", timeout, "history", "--out", str(path)),
                 *("--clients", "4", "--keys", "6", "--rate", "600", "--seconds", "900"),
             )
             recorders.append(stack.enter_context(subprocess.Popen(command)))

@@ -1,6 +1,5 @@
 """Gives keys only to attested code: checks an enclave's evidence, then seals its provision."""
 
-from stampede.attestation.credentials import write_host_credential
 from stampede.attestation.evidence import Evidence, Kind, Refused, Tcb, simulated_measurement
 from stampede.attestation.handshake import MAX_MESSAGE_BYTES, Attested, Handshake
 from stampede.attestation.policy import Policy
@@ -30,5 +29,4 @@ __all__ = [
     "Tcb",
     "read_signed_image",
     "simulated_measurement",
-    "write_host_credential",
 ]

@@ -38,4 +38,4 @@ def upgrade(image: Path | None, abort: bool, wait: float) -> None:
         starts = state.starts()
         if any(starts[id].measurement not in measurements for id in state.decisions().ids):
             raise StampedeError("the upgrade was aborted")
-    click.echo("Every replica runs it, and the enclaves that they ran before are retired.")
+    click.echo("Every replica runs it, and any enclave that they ran before is retired.")

@@ -95,9 +95,11 @@ class MemoKeeper:
             state.record_starts(find_starts(decisions.ids))
             with state.transaction():
                 epoch = max(cluster.epoch, era << ERA_SHIFT)
+                serial = max(ours.serial, era << 32) + 1
                 state.update(standing="current", era=era, epoch=epoch, sequencer=None)
+                state.update(offered=max(cluster.offered, serial))
                 state.log("state", f"read the memo and took over, in era {era}")
-                state.enact(replace(decisions, serial=max(ours.serial, era << 32) + 1))
+                state.enact(replace(decisions, serial=serial))
             self._is_ours = True
 
     def _add_places(self, places: list[ReplicaSpec]) -> None:

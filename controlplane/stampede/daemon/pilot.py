@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stampede.changes import names
 from stampede.daemon.memo import MemoKeeper, stand_down
@@ -82,7 +82,8 @@ class Pilot:
                 stand_down(state)
             elif unknown:  # Our predecessor's, and out of reach when we took over.
                 state.record_starts(unknown)
-        return Sighting(reports, {id: it for id, it in heard.items() if it.start == starts.get(id)})
+        newest = {id: it for id, it in heard.items() if it.start == starts.get(id)}
+        return Sighting(reports, newest, decisions.roster.quorum)
 
     def round(self, spec: ClusterSpec, state: State) -> None:
         sighting = self.look(state)
@@ -97,11 +98,12 @@ class Pilot:
                 waiting = {"control plane": HINDRANCES[standing]}
                 if standing != "outdated":
                     self._try_memo(lambda: self._take_over(spec, state))
-            elif sighting.leader is None:
-                waiting = {"cluster": "the cluster to serve"}
             else:
                 waiting, restart = self._steer(spec, state, sighting)
-                if state.proposal():
+                if sighting.leader is None:
+                    waiting = {"cluster": "the cluster to serve"}
+                # The memo needs only a cluster that serves, whatever its hosts say of that.
+                if state.proposal() and sighting.proven and self.has_inquired.is_set():
                     self._try_memo(lambda: self._memo.write(state))
                     waiting["memo"] = self._memo_problem
         started = {id for id, report in sighting.reports.items() if report.incarnation}
@@ -118,7 +120,7 @@ class Pilot:
         silent = set(state.decisions().ids) - set(sighting.reports)
         if state.cluster().standing != "current" or not state.starts():
             self.has_inquired.set()
-        elif any(report.serving for report in sighting.reports.values()):
+        elif sighting.leader is not None or any(it.serving for it in sighting.reports.values()):
             with suppress(StampedeError):
                 self._memo.check(state)
                 self.has_inquired.set()
@@ -133,14 +135,14 @@ class Pilot:
         with state.transaction():  # So that no epoch is issued meanwhile.
             decisions, starts = state.decisions(), state.starts()
             if state.intentions() != decisions:
-                return {}, None
+                return {"memo": ""}, None
             # An enclave may have been superseded since it was asked.
             proven = {id: it for id, it in sighting.proven.items() if it.start == starts[id]}
             course = self._steering.steer(
                 Facts(
                     decisions=decisions,
                     starts=starts,
-                    sighting=Sighting(sighting.reports, proven),
+                    sighting=replace(sighting, proven=proven),
                     epoch=state.cluster().epoch,
                     rotate_seconds=spec.rotate_seconds,
                     date=time.time(),
@@ -169,7 +171,7 @@ class Pilot:
         def find_starts(members: Iterable[int]) -> dict[int, Start]:
             """The last starts may have been too late for the memo."""
             reports = self._poll(members, RETRY_SECONDS)
-            heard = testimonies(state, reports, policy_for(spec, state.decisions()).measurements)
+            heard = testimonies(state, reports, policy_for(spec, state).measurements)
             return {id: testimony.start for id, testimony in heard.items()}
 
         self._memo.take_over(state, find_starts)
@@ -190,11 +192,8 @@ class Pilot:
         return read_reports(self._ask(replicas, "status", seconds))
 
     def _log_view(self, state: State, sighting: Sighting) -> None:
-        if sighting.leader is None:
-            return
-        report = sighting.reports[sighting.leader]
-        if report.view != self._logged_view:
-            self._logged_view = report.view
-            path = f"in epoch {report.epoch}" if report.epoch else "host-only"
-            name = replica_name(sighting.leader)
-            state.log("views", f"{name} says that it leads view {report.view.round}, {path}")
+        if (view := sighting.view) and view != self._logged_view:
+            self._logged_view = view
+            path = f"in epoch {sighting.epoch}" if sighting.epoch else "host-only"
+            leader = replica_name(view.leader)
+            state.log("views", f"the hosts say that {leader} leads view {view.round}, {path}")

@@ -14,6 +14,7 @@ from stampede.bundles import write_client_bundle
 from stampede.daemon.commands import Commands
 from stampede.daemon.epochs import SequencerWatch
 from stampede.daemon.memo import MemoKeeper
+from stampede.daemon.pacing import Pacing
 from stampede.daemon.pilot import Ask, Pilot
 from stampede.daemon.provisioning import provision
 from stampede.decisions import CONTROL_CLIENT, MAX_MEMBERS
@@ -41,6 +42,7 @@ class ControlPlane:
         self._memo = MemoKeeper(directory, self._governance)
         self._pilot = Pilot(ask, self._memo)
         self._sequencers = SequencerWatch(driver)
+        self._pacing = Pacing()
         self._counts = Counter(attestations_accepted=0, attestations_refused=0)
         self._bundle_for: object = None
 
@@ -65,7 +67,7 @@ class ControlPlane:
         self._pilot.has_inquired.wait()
         try:
             with State(self._directory) as state:
-                provision(load_spec(self._directory), state, hello, send, receive)
+                provision(load_spec(self._directory), state, self._pacing, hello, send, receive)
         except Refused as refusal:
             replica = hello.get("replica") if isinstance(hello, dict) else None
             who = replica_name(replica % 2**32) if type(replica) is int else "a host"
@@ -94,13 +96,12 @@ class ControlPlane:
 
     def _progress(self, state: State) -> dict[str, Any]:
         progress, cluster, decisions = self._pilot.progress, state.cluster(), state.decisions()
-        leader = progress.sighting.leader
         return {
             "serial": progress.serial,
             "busy": sorted(progress.waiting),
             "waiting": {topic: text for topic, text in progress.waiting.items() if text},
-            "leader": leader,
-            "leader_epoch": None if leader is None else progress.sighting.reports[leader].epoch,
+            "leader": progress.sighting.leader,
+            "leader_epoch": progress.sighting.epoch,
             "standing": cluster.standing,
             "era": cluster.era,
             "epoch": cluster.epoch,

@@ -1,6 +1,7 @@
 """Gives an enclave its keys and its incarnation, once its evidence has passed."""
 
 import logging
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stampede import attestation
+from stampede.daemon.pacing import Pacing
 from stampede.decisions import Decisions
 from stampede.directives import directive_for
 from stampede.directory import replica_name
@@ -26,21 +28,30 @@ def measure(spec: ClusterSpec, image: Path | None = None) -> list[bytes]:
     """What an enclave that runs `image`, or the code installed beside us, would show."""
     if spec.tee == "simulated":
         return [attestation.simulated_measurement(image or find_program("stampede-replica"))]
-    image = image or find_enclave_image()
-    on_hardware = attestation.read_signed_image(image).measurement
+    image = image or (Path(spec.enclave_image) if spec.enclave_image else find_enclave_image())
+    signed, needed = attestation.read_signed_image(image), spec.replication.heap_bytes or 0
+    if signed.heap_bytes < needed:
+        raise StampedeError(
+            f"{image} has a heap of {signed.heap_bytes >> 20} MiB, and this cluster's store was "
+            f"sized for {needed >> 20} MiB"
+        )
+    on_hardware = signed.measurement
     return [on_hardware, attestation.simulated_measurement(image)] if spec.dev else [on_hardware]
 
 
-def policy_for(spec: ClusterSpec, decisions: Decisions) -> attestation.Policy:
+def policy_for(spec: ClusterSpec, state: State) -> attestation.Policy:
     """A dev cluster that lists nothing takes the installed code, and so survives a rebuild."""
-    given = spec.attestation
-    listed = [bytes.fromhex(each) for each in given.measurements]
-    if spec.dev and not listed and not given.signers:
-        listed = measure(spec)
+    given, cluster, decisions = spec.attestation, state.cluster(), state.decisions()
+    listed = [*map(bytes.fromhex, given.measurements), *decisions.allowed]
+    signers = list(map(bytes.fromhex, given.signers))
+    if cluster.standing == "blind":  # Any enclave that the backup allows may have been retired.
+        listed, signers = list(cluster.trusted), []
+    elif spec.dev and not given.measurements and not signers:
+        listed += measure(spec)
     return attestation.Policy(
-        measurements=frozenset({*listed, *decisions.allowed}),
+        measurements=frozenset(listed),
         retired=frozenset(decisions.retired),
-        signers=frozenset(bytes.fromhex(each) for each in given.signers),
+        signers=frozenset(signers),
         product_id=given.product_id,
         min_security_version=given.min_security_version,
         accepted_tcb=frozenset(attestation.Tcb[each.upper()] for each in given.accepted_tcb),
@@ -52,6 +63,7 @@ def policy_for(spec: ClusterSpec, decisions: Decisions) -> attestation.Policy:
 def provision(
     spec: ClusterSpec,
     state: State,
+    pacing: Pacing,
     hello: Any,
     send: Callable[[object], None],
     receive: Callable[[], Any],
@@ -60,10 +72,11 @@ def provision(
     if not (cluster := state.cluster()).issues:
         raise StampedeError(HINDRANCES[cluster.standing])
     owner = Ed25519PrivateKey.from_private_bytes(state.keyring().owner_seed())
-    handshake = attestation.Handshake(owner, policy_for(spec, state.decisions()), state.hosts())
+    handshake = attestation.Handshake(owner, policy_for(spec, state), state.hosts())
     send(handshake.challenge(hello))
     attested = handshake.verify(receive())
     replica = attested.replica
+    time.sleep(pacing.take_turn(replica, time.monotonic()))
     admission = state.admit(replica, attested.measurement, attested.kind)
     keyring = Keyring(state.root_key, admission.cluster.id)
     send(attested.seal(_provision(spec, replica, admission, keyring, hello.get("disk_keys"))))

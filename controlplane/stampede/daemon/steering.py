@@ -4,7 +4,7 @@ All progress is in the decisions, so a control plane that was killed goes on whe
 loses only its timers, and no step relies on one for safety.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from stampede.changes import names, owe_rotation, settle_on
@@ -15,7 +15,7 @@ from stampede.keys import Generation
 
 STRAGGLER_SECONDS = 2.0  # How long one host can hold up what a quorum has done.
 CLIENT_SWITCH_SECONDS = 0.2  # For busy clients to fetch their new key, while the old one works.
-HANDOVER_SECONDS = 10.0
+HANDOVER_SECONDS = 15.0  # Enough to depose a leader that does not give way.
 
 Step = Decisions | str | None  # New decisions, what is awaited, or nothing to do.
 
@@ -40,19 +40,19 @@ class Course:
 
 class Steering:
     def __init__(self) -> None:
-        self._timers: dict[Hashable, float] = {}
+        self._timers: dict[str, tuple[object, float]] = {}  # For what each runs, and since when.
         self._restarted: dict[int, int] = {}  # The incarnation that each host was asked to end.
 
     def steer(self, facts: Facts) -> Course:
         """Makes at most one new decision."""
         self._facts, self._course = facts, Course()
-        self._old_timers, self._timers = self._timers, {}
         topics: dict[str, Callable[[Decisions], Step]] = {
-            "directive": self._undelivered,
+            "directive": lambda it: self._undelivered(it, "directive", replace(it, serial=0)),
             "keys": self._rotate,
             "members": self._change_members,
             "leaving": self._see_off,
             "leader": self._move_leader,
+            "obstruction": self._depose_deaf_leader,
             "upgrade": self._upgrade,
             "disks": self._retire_disk_keys,
         }
@@ -64,31 +64,41 @@ class Steering:
                 self._course.waiting[topic] = step if isinstance(step, str) else ""
         return self._course
 
-    def _has_waited(self, seconds: float, *subject: Hashable) -> bool:
-        """Counts from the first of the unbroken run of rounds that have asked about `subject`."""
-        since = self._timers[subject] = self._old_timers.get(subject, self._facts.now)
-        return self._facts.now - since >= seconds
+    def _has_waited(self, seconds: float, timer: str, subject: object) -> bool:
+        """A timer starts over only for a new `subject`, so nothing that a host does resets it."""
+        if timer not in self._timers or self._timers[timer][0] != subject:
+            self._timers[timer] = subject, self._facts.now
+        return self._facts.now - self._timers[timer][1] >= seconds
 
-    def _undelivered(self, decisions: Decisions) -> str | None:
-        """Any quorum that can still commit must meet an enclave that has the directive."""
+    def _undelivered(self, decisions: Decisions, timer: str, subject: object) -> str | None:
+        """Any quorum that can still commit must meet an enclave that has the directive.
+
+        One that has never been in an established view does not count: its host may keep an earlier
+        copy of it in service, on the old directive.
+        """
         proven = self._facts.sighting.proven
-        have = {id for id, testimony in proven.items() if testimony.directive >= decisions.serial}
+        late = {id for id in decisions.ids if id in proven and not self._is_directed(id)}
+        have = {id for id, testimony in proven.items() if testimony.roster} - late
         for roster in (decisions.roster, *decisions.targets):
             if len(have.intersection(roster.ids)) < roster.quorum:
-                return f"{names(set(roster.ids) - have)} to take the newest directive"
-        late = {id for id in decisions.ids if id in proven} - have
-        stragglers = [id for id in late if not self._has_waited(STRAGGLER_SECONDS, "late", id)]
-        return f"{names(stragglers)} to take the newest directive" if stragglers else None
+                return f"{names(set(roster.ids) - have)} to take the newest directive, in a view"
+        if self._has_waited(STRAGGLER_SECONDS, timer, subject) or not late:
+            return None
+        return f"{names(late)} to take the newest directive"
+
+    def _is_directed(self, replica: int) -> bool:
+        testimony = self._facts.sighting.proven.get(replica)
+        return testimony is not None and testimony.directive >= self._facts.decisions.serial
 
     def _rotate(self, decisions: Decisions) -> Step:
         keys, facts = decisions.keys, self._facts
         if keys.next:
             switched = replace(keys, previous=keys.current, current=keys.next, next=None)
-            return self._undelivered(decisions) or replace(decisions, keys=switched)
+            return self._undelivered(decisions, "keys", keys) or replace(decisions, keys=switched)
         if keys.previous:
             ended = Keys(since=facts.date, current=keys.current, owed=keys.owed)
             return (
-                self._undelivered(decisions)
+                self._undelivered(decisions, "keys", keys)
                 or self._not_switched(keys.current)
                 or replace(decisions, keys=ended)
             )
@@ -102,9 +112,7 @@ class Steering:
         return replace(decisions, keys=replace(keys, next=made, owed=None))
 
     def _not_switched(self, generation: Generation) -> str | None:
-        sighting = self._facts.sighting
-        epoch = 0 if sighting.leader is None else sighting.reports[sighting.leader].epoch
-        stale = 0 < epoch < generation.first_epoch
+        stale = 0 < self._facts.sighting.epoch < generation.first_epoch
         if stale and not self._has_waited(STRAGGLER_SECONDS, "epoch", generation):
             return "the sequencer to stamp with the new key"
         if not self._has_waited(CLIENT_SWITCH_SECONDS, "clients", generation):
@@ -152,10 +160,23 @@ class Steering:
     def _move_leader(self, decisions: Decisions) -> Step:
         wish = decisions.leader
         if wish is None:
+            self._timers.pop("lead", None)
             return None
         if self._facts.sighting.leader == wish or self._has_waited(HANDOVER_SECONDS, "lead", wish):
             return replace(decisions, leader=None)
         return f"{replica_name(wish)} to take the lead"
+
+    def _depose_deaf_leader(self, decisions: Decisions) -> Step:
+        """A leader's host may withhold the directive that replaces it. New keys shut it out."""
+        leader, keys = self._facts.sighting.leader, decisions.keys
+        needed = decisions.changing_members or decisions.leader is not None
+        rotating = keys.owed or keys.next or keys.previous
+        if leader is None or self._is_directed(leader) or not needed or rotating:
+            self._timers.pop("deaf", None)
+            return None
+        if not self._has_waited(STRAGGLER_SECONDS, "deaf", leader):
+            return None
+        return owe_rotation(decisions, f"{replica_name(leader)} leads and takes no directive")
 
     def _upgrade(self, decisions: Decisions) -> Step:
         upgrade, starts, sighting = decisions.upgrade, self._facts.starts, self._facts.sighting

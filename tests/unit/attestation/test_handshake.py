@@ -17,7 +17,6 @@ from stampede.attestation import (
     Provision,
     Refused,
     Tcb,
-    write_host_credential,
 )
 from stampede.attestation.credentials import raw_key
 from stampede.attestation.handshake import host_statement
@@ -213,10 +212,3 @@ def test_the_sdks_verifier_refuses_what_is_no_quote(evidence, reason):
         pytest.skip("Open Enclave is not installed")
     with pytest.raises(Refused, match=f"does not verify: {reason}"):
         verify_sgx(evidence)
-
-
-def test_a_host_credential_is_private_even_if_an_open_file_was_there(tmp_path):
-    path = tmp_path / "host.pem"
-    path.touch(0o666)
-    assert len(write_host_credential(path)) == 32
-    assert path.stat().st_mode & 0o777 == 0o600

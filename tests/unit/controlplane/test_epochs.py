@@ -13,8 +13,10 @@ MISHAPS = ("reboot", "vanish", "return", "run out", "lose an answer")
 SPEC = SimpleNamespace(
     group=1,
     sequencers=[SequencerSpec(name, "software") for name in NAMES],
+    group_address=":1",
     group_endpoint=("", 1),
-    members=lambda _name: (Member("", 1),),
+    replicas=(),
+    members=lambda _name, _replicas: (Member("", 1),),
 )
 
 
@@ -65,12 +67,12 @@ def test_epochs_only_rise_and_one_sequencer_holds_the_newest(state, mishaps):
     for name, mishap in mishaps:
         drivers[name].suffer(mishap)
         for _ in range(3):
-            SequencerWatch(SPEC, state, drivers).check()  # As if it had just restarted.
+            SequencerWatch(drivers.get).check(SPEC, state)  # As if it had just restarted.
         reachable = [driver for driver in drivers.values() if driver.reachable]
         held = [driver.groups[1] for driver in reachable if driver.groups]
         assert held == [GroupStatus(state.cluster().epoch, 1)] * bool(reachable)
 
         settled = len(programmed)
-        SequencerWatch(SPEC, state, drivers).check()
+        SequencerWatch(drivers.get).check(SPEC, state)
         assert len(programmed) == settled
     assert programmed == sorted(set(programmed))

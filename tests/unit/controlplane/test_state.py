@@ -1,75 +1,135 @@
+import random
 import sqlite3
+import struct
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
+from stampede import audit
 from stampede.errors import StampedeError
-from stampede.keys import WriteMark
-from stampede.replicas import Mark
+from stampede.keys import Generation, WriteMark, derive_key
 from stampede.state import State, new_cluster_id, read_root_key
 from stampede.witness import record_witness
 
+CODE = b"m" * 32
+ISSUER = """
+import sys
+from pathlib import Path
+from stampede.directory import ClusterDirectory
+from stampede.state import State
+with State(ClusterDirectory(Path(sys.argv[1]))) as state:
+    while True:
+        sys.stdout.write(f"{state.issue_epoch('sequencer')}\\n")
+        sys.stdout.flush()
+"""
+
+
+def admit(state, replica):
+    return state.admit(replica, CODE, "simulated")
+
 
 def test_only_a_first_incarnation_gets_the_first_view(directory, state):
-    first = state.admit(1)
-    assert (first.incarnations, first.first_view) == ({0: 1, 1: 1, 2: 1}, WriteMark())
+    first = admit(state, 1)
+    assert (first.starts[1].incarnation, first.first_view) == (1, WriteMark())
     with State(directory) as reopened:
-        second = reopened.admit(1)
-    assert (second.incarnations, second.first_view) == ({0: 1, 1: 2, 2: 1}, None)
+        second = admit(reopened, 1)
+    assert (second.starts[1].incarnation, second.first_view) == (2, None)
 
 
 def test_racing_writers_issue_no_number_twice(directory):
     def issue(_):
         with State(directory) as state:
-            return state.admit(0).incarnations[0], state.issue_epoch("sequencer")
+            return admit(state, 0).starts[0].incarnation, state.issue_epoch("sequencer")
 
     with ThreadPoolExecutor(4) as pool:
         for numbers in zip(*pool.map(issue, range(20)), strict=True):
             assert sorted(numbers) == list(range(1, 21))
 
 
+def test_a_kill_at_any_moment_repeats_no_number_and_splits_no_change(directory):
+    pauses, issued = random.Random(1), []
+    for _ in range(6):
+        command = [sys.executable, "-c", ISSUER, directory.path]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as issuer:
+            issued.append(int(issuer.stdout.readline()))
+            time.sleep(pauses.uniform(0, 0.01))
+            issuer.kill()
+            issued += map(int, issuer.stdout)
+    assert issued == sorted(set(issued))
+    with State(directory) as state:
+        logged = [entry for entry in state.audit_log() if entry.topic == "views"]
+        assert len(logged) == state.cluster().epoch >= issued[-1]
+
+
+def test_a_flood_of_refusals_pushes_nothing_else_out_of_the_audit_log(state, monkeypatch):
+    monkeypatch.setattr(audit, "MAX_REFUSALS", 3)
+    for number in range(6):
+        state.log("refusal", str(number))
+    founding, *refusals = (entry.text for entry in state.audit_log())
+    assert (founding.split()[0], refusals) == ("founded", ["3", "4", "5"])
+
+
 def claim(keyring, slot, **changes):
-    proof = keyring.witness_proof(WriteMark(slot, b"d" * 16)).hex()
-    fields = {"slot": slot, "digest": (b"d" * 16).hex(), "proof": proof} | changes
-    return SimpleNamespace(
-        witness=Mark(fields["slot"], fields["digest"]), witness_proof=fields["proof"]
-    )
+    """As incarnation 1 of replica 0 makes it."""
+    report = struct.pack(">QQ16sII", 1, slot, b"d" * 16, 1, 1)
+    proof = derive_key(keyring.control_key(0, 1, CODE), "report", report)
+    fields = {"incarnation": 1, "report": report.hex(), "report_proof": proof.hex()}
+    return SimpleNamespace(**fields | changes)
 
 
 def test_the_witness_only_rises(state):
     keyring = state.keyring()
-    record_witness(state, [claim(keyring, 5), claim(keyring, 9)])
-    record_witness(state, [claim(keyring, 7)])
+    admit(state, 0)
+    for slot in (5, 9, 7):
+        record_witness(state, {0: claim(keyring, slot)})
     state.raise_witness(keyring.cluster_id, WriteMark(8))
     assert state.cluster().witness == WriteMark(9, b"d" * 16)
 
 
 @pytest.mark.parametrize(
-    "lie", [{"proof": "00" * 32}, {"proof": "zz"}, {"digest": "64" * 17}, {"digest": "65" * 16}]
+    "lie",
+    [
+        {"report_proof": "00" * 32},
+        {"report_proof": "zz"},
+        {"report": "01" * 40},
+        {"report": "01"},
+        {"incarnation": 2},
+        {"incarnation": -1},
+    ],
 )
 def test_a_host_cannot_invent_a_witness(state, lie):
     keyring = state.keyring()
-    record_witness(state, [claim(keyring, 99, **lie), claim(keyring, 3)])
+    admit(state, 0)
+    record_witness(state, {0: claim(keyring, 3)})
+    record_witness(state, {0: claim(keyring, 99, **lie), 1: claim(keyring, 99)})
     assert state.cluster().witness.slot == 3
 
 
-def test_a_new_generation_shares_nothing_with_the_old(state):
+def test_restored_data_shares_no_key_with_the_old_cluster(state):
     old = state.keyring()
-    state.admit(0)
+    admit(state, 0)
     epoch = state.issue_epoch("sequencer")
-    record_witness(state, [claim(old, 50)])
+    record_witness(state, {0: claim(old, 50)})
     restored = WriteMark(20, b"r" * 16)
     state.start_generation(new_cluster_id(), restored)
+    assert admit(state, 0).first_view == restored
 
-    record_witness(state, [claim(old, 60)])
+    record_witness(state, {0: claim(old, 60)})
     state.raise_witness(old.cluster_id, WriteMark(60))
     assert (state.cluster().generation, state.cluster().witness) == (2, restored)
-    assert state.admit(0).first_view == restored
     assert state.issue_epoch("sequencer") > epoch
-    keys = [*vars(old.secrets(0)).values(), *vars(state.keyring().secrets(0)).values()]
+    keys = []
+    for keyring in (old, state.keyring()):
+        keys += [keyring.identity_key(1), keyring.control_key(0, 1, CODE)]
+        for number in (1, 2):
+            traffic = keyring.traffic_keys(Generation(number))
+            keys += [traffic.stamp, traffic.channel, traffic.client]
+            keys += [keyring.disk_key(replica, number).key for replica in (0, 1)]
     assert len(set(keys)) == len(keys)
-    assert old.secrets(0).disk != old.secrets(1).disk
 
 
 def test_state_of_another_format_is_refused(directory):
