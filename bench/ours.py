@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from bench.cases import Load, Setup
+from bench.cases import WRITES, Load, Setup
 from bench.contender import Contender, NotInstalled, Timing, Usage, workload_options
 from bench.etcd import Concurrency, built_driver, etcd_driver
-from bench.running import ROOT, Command, Figures, Job, free_addresses, python_module
+from bench.running import ROOT, Command, Figures, Job, free_addresses, python_module, run
 from bench.stampede_cluster import SEQUENCERS, dev_cluster, fast_set_follower
 from stampede.cli.client import client_command
 from stampede.dev.cluster import DevCluster
@@ -23,6 +24,8 @@ from stampede.survey import status_if_known
 
 NO_CRYPTO = ROOT / "build/no-crypto/bin"
 NEXT_TO_NO_LOSS = 1e-12  # Percent. `dev up` leaves the relay out at 0.
+# Writes that fill a new cluster's history. From then on it compacts, and reuses its memory.
+AGEING = Timing(seconds=0.6, warmup=0)
 
 
 class Stampede(Contender):
@@ -135,4 +138,7 @@ def start_stampede(disk: Path, setup: Setup, load: Load) -> Iterator[Stampede]:
     with patch.dict(os.environ, programs), dev_cluster(disk, *options) as cluster:
         if not load.controlplane:
             cluster.dev("kill", "controlplane")
-        yield Stampede(cluster.directory, gateway)
+        contender = Stampede(cluster.directory, gateway)
+        if load.value_size == WRITES.value_size and not setup.delay:
+            run(*contender.driver(replace(WRITES, keys=load.keys), AGEING))
+        yield contender
