@@ -23,7 +23,7 @@ from stampede.witness import record_witness, testimonies
 
 IDLE_SECONDS = 0.25
 BUSY_SECONDS = 0.02
-HURRY_SECONDS = 3.0  # How long after a decision the rounds come quickly.
+HURRY_SECONDS = 10.0  # How long after a decision the rounds come quickly.
 ANSWER_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 INQUIRY_SECONDS = 3.0  # How long a control plane that has just started waits for silent replicas.

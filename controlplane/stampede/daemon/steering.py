@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from stampede.changes import names, owe_rotation, settle_on
+from stampede.daemon.keeping_up import KeepingUp
 from stampede.daemon.sighting import Sighting
 from stampede.decisions import Decisions, Keys, Start
 from stampede.directory import replica_name
@@ -42,6 +43,7 @@ class Steering:
     def __init__(self) -> None:
         self._timers: dict[str, tuple[object, float]] = {}  # For what each runs, and since when.
         self._restarted: dict[int, int] = {}  # The incarnation that each host was asked to end.
+        self._keeping_up = KeepingUp()
 
     def steer(self, facts: Facts) -> Course:
         """Makes at most one new decision."""
@@ -182,6 +184,7 @@ class Steering:
         upgrade, starts, sighting = decisions.upgrade, self._facts.starts, self._facts.sighting
         if upgrade is None:
             self._restarted.clear()
+            self._keeping_up = KeepingUp()
             return None
         if out := set(decisions.ids) - sighting.healthy:
             return f"{names(out)} to install a view"
@@ -192,6 +195,8 @@ class Steering:
             return owe_rotation(done, "the old enclave was retired") if upgrade.outgoing else done
         if decisions.leader is not None:
             return "the leader to hand over"
+        if not self._keeping_up.holds(sighting, self._facts.now):
+            return "every replica to keep up with the leader"
         replica = min(old, key=lambda id: (id == sighting.leader, id))
         if replica == sighting.leader and len(decisions.ids) > 1:
             return replace(decisions, leader=min(set(decisions.ids) - {replica}))

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from stampede import changes
+from stampede.daemon.keeping_up import KeepingUp
 from stampede.daemon.pacing import Pacing
 from stampede.daemon.provisioning import old_disk_keys
 from stampede.daemon.sighting import Sighting
@@ -14,7 +15,7 @@ from stampede.decisions import Keys, Member, Start
 from stampede.errors import StampedeError
 from stampede.governance import Permission
 from stampede.keys import Generation, WriteMark
-from stampede.replicas import View
+from stampede.replicas import Mark, View
 from stampede.spec import Replication
 from stampede.witness import Testimony as Proof
 
@@ -111,6 +112,16 @@ def test_a_leader_that_takes_no_directive_is_shut_out_by_new_keys(state):
 def test_the_leaders_host_can_neither_hide_the_view_nor_name_another(lie):
     reports = {0: lie, 1: report("follower"), 2: report("follower")}
     assert Sighting(reports, dict.fromkeys(ALL), 2).leader == 0
+
+
+@pytest.mark.parametrize("lag", [50, 150])
+def test_a_replica_keeps_up_only_if_it_trails_by_less_than_a_lap(lag):
+    keeping_up = KeepingUp()
+    for lap in range(5):
+        reports = {0: report("leader", serving=True), 1: report("follower")}
+        reports[0].committed, reports[1].committed = Mark(lap * 100 + lag, ""), Mark(lap * 100, "")
+        holds = keeping_up.holds(Sighting(reports, dict.fromkeys(ALL), 2), now=lap)
+        assert holds == (lag < 100 and lap >= 3)
 
 
 def test_a_host_that_keeps_restarting_is_slowed_down_and_then_forgiven():
