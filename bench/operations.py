@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,9 +13,9 @@ from bench.running import Figures, Job, run, say, scratch_directory
 from bench.stampede_cluster import StampedeCluster
 from stampede.cli.client import client_command
 from stampede.directory import ClusterDirectory
-from stampede.programs import find_program
+from stampede.errors import StampedeError
+from stampede.programs import find_enclave_image, find_program
 
-REPLICA = "stampede-replica"
 KEYS = 10_000
 LEAD_IN_SECONDS = 2.5  # Past the load's start and its warm-up.
 LEAD_OUT_SECONDS = 1
@@ -26,7 +26,9 @@ RECORDED_PER_SECOND = 1000
 def own_programs(disk: Path) -> Iterator[Path]:
     """Clusters that start in the block run a copy of the replica, which an upgrade may replace."""
     with scratch_directory(disk) as programs:
-        shutil.copy(find_program(REPLICA), programs)
+        shutil.copy(find_program("stampede-replica"), programs)
+        with suppress(StampedeError):
+            shutil.copy(find_enclave_image(), programs)
         search = f"{programs}:{os.environ.get('STAMPEDE_BIN', '')}"
         with patch.dict(os.environ, STAMPEDE_BIN=search):
             yield programs
@@ -52,10 +54,11 @@ def _grow_and_shrink(cluster: StampedeCluster, _programs: Path) -> None:
 
 def _upgrade(cluster: StampedeCluster, programs: Path) -> None:
     """The same code with one byte appended, which a simulated enclave measures apart."""
-    draft = Path(shutil.copy(programs / REPLICA, programs / "draft"))
-    with draft.open("ab") as file:
-        file.write(b"\0")
-    draft.replace(programs / REPLICA)
+    for program in list(programs.glob("stampede-*")):
+        draft = Path(shutil.copy(program, programs / "draft"))
+        with draft.open("ab") as file:
+            file.write(b"\0")
+        draft.replace(program)
     _operate(cluster, "upgrade")
 
 
