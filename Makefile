@@ -19,6 +19,8 @@ CMAKE := cmake -G Ninja --log-level=WARNING \
 IN_TURN = $(MAKE) --no-print-directory
 OVERLAPPED = $(IN_TURN) -j2 OVERLAP=1
 sources = $(shell find . -path ./build -prune -o -type f \( $(1) \) -print)
+simulate_others = for protocol in raft chain abd allconcur; do \
+	build/bin/stampede-sim --protocol $$protocol --jobs $(JOBS) $(1) || exit; done
 C_SOURCES = $(call sources,-name '*.c' -o -name '*.cc' -o -name '*.h')
 GO_SOURCES = $(call sources,-name '*.go')
 
@@ -75,13 +77,14 @@ test-rdma: everything  ## The end-to-end tests over Soft-RoCE, in a QEMU guest i
 
 soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minutes of load
 	build/bin/stampede-sim --seeds 100000 --jobs $(JOBS) --require-coverage
+	$(call simulate_others,--seeds 20000 --require-coverage)
 	$(VENV)/pytest -m soak --timeout 14400
 
 fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 
 bench: all build/venv/bench-installed  ## Measure the targets; ARGS are passed to `python -m bench`
-	ninja -C build stampede-echo
+	ninja -C build stampede-echo no-crypto
 	$(VENV)/python -m bench $(or $(ARGS),run)
 
 lint: style tidy  ## Check formatting, types and likely bugs
@@ -115,6 +118,7 @@ sanitized-simulate: sanitized
 
 simulate: everything  ## A slice of the simulator's seeds
 	build/bin/stampede-sim --seeds 1000 --jobs $(JOBS) --require-coverage
+	$(call simulate_others,--seeds 100)
 
 system-test: everything  ## The Python tests, with real clusters; ARGS are passed to pytest
 ifdef HAVE_BMV2

@@ -23,7 +23,12 @@ foreach(part shield store sealed_log)
 endforeach()
 
 stampede_trusted_library(stampede_replica . protocols protocols/common protocols/ordered)
-target_link_libraries(stampede_replica INTERFACE stampede_shield stampede_sealed_log)
+# Every protocol but the ordered one, and the runtime that they are written on.
+stampede_trusted_library(stampede_protocols
+  protocols/runtime protocols/raft protocols/chain protocols/abd protocols/allconcur)
+target_link_libraries(stampede_replica INTERFACE
+  stampede_protocols stampede_shield stampede_sealed_log stampede_store)
+target_link_libraries(stampede_protocols INTERFACE stampede_replica)
 
 foreach(part boundary platform)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)

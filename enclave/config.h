@@ -12,6 +12,8 @@ enum class Durability : uint8_t { kDisk, kMemory };
 // Whose turn it is to acknowledge a write before their disk does.
 enum class SyncSchedule : uint8_t { kConstant, kRandom, kRoundRobin };
 
+constexpr std::string_view kOrderedProtocol = "ordered";
+
 // The same on every replica.
 struct ClusterSettings {
   GroupId group{};
@@ -23,8 +25,11 @@ struct ClusterSettings {
   // The table of answered requests forgets its least recent client process past either bound.
   uint32_t max_sessions = 4096;
   uint32_t max_session_bytes = 16 << 20;
+  std::string protocol{kOrderedProtocol};
   STAMPEDE_FIELDS(group, durability, early_ackers, sync_schedule, packet_bytes, use_sequencer,
-                  max_sessions, max_session_bytes)
+                  max_sessions, max_session_bytes, protocol)
+
+  bool is_ordered() const { return protocol == kOrderedProtocol; }
 };
 
 // Affects speed and memory, never results. The simulator shrinks these to reach rare paths.
@@ -63,5 +68,7 @@ struct ReplicaConfig {
 
 // Null if a replica can run with `config`, or else what is wrong with it.
 const char* config_error(const ReplicaConfig& config);
+// Null if the cluster's protocol can follow `directive`, which makes sense in itself.
+const char* protocol_error(const ClusterSettings& cluster, const Directive& directive);
 
 }  // namespace stampede

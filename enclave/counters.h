@@ -30,7 +30,11 @@ namespace stampede {
   X(directives) X(handovers) X(joint_views_led) X(rosters_changed) \
   /* Snapshots. */ \
   X(snapshots_sent) X(snapshots_received) X(snapshots_stored) X(log_truncations) \
-  X(recovered_from_disk) X(recovered_empty)
+  X(recovered_from_disk) X(recovered_empty) \
+  /* Only under the other protocols, from here on. */ \
+  X(broadcasts_sequenced) X(broadcasts_direct) X(messages_fragmented) X(read_rounds) \
+  X(one_round_reads) X(write_backs) X(register_sweeps) \
+  X(rounds_decided) X(failures_notified) X(members_dropped)
 // clang-format on
 
 enum class Counter : uint8_t {

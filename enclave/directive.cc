@@ -50,6 +50,13 @@ const char* roster_error(const Roster& roster, const Table& members) {
   return nullptr;
 }
 
+const char* lineup_error(std::vector<ReplicaId> ids, const Roster& roster) {
+  std::sort(ids.begin(), ids.end());
+  const bool fits = ids.size() >= Quorum(roster, Durability::kDisk).commit() &&
+                    std::includes(roster.ids.begin(), roster.ids.end(), ids.begin(), ids.end());
+  return ids.empty() || fits ? nullptr : "the lineup is not a quorum of the voters";
+}
+
 }  // namespace
 
 const char* directive_error(const Directive& directive) {
@@ -67,6 +74,7 @@ const char* directive_error(const Directive& directive) {
     if (member.id > directive.last_replica) return "a member's id has not been issued";
   }
   if (const char* error = roster_error(directive.roster, members)) return error;
+  if (const char* error = lineup_error(directive.lineup.ids, directive.roster)) return error;
   if (!directive.target) return nullptr;
   if (directive.target->number <= directive.roster.number)
     return "the rosters' numbers do not rise";

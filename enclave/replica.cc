@@ -1,9 +1,11 @@
 #include "enclave/replica.h"
 
+#include "enclave/protocols/catalog.h"
 #include "enclave/protocols/common/checkpoint.h"
 #include "enclave/protocols/common/recovery.h"
-#include "enclave/protocols/ordered/report.h"
+#include "enclave/protocols/common/report.h"
 #include "enclave/protocols/ordered/router.h"
+#include "enclave/protocols/runtime/runtime.h"
 
 namespace stampede {
 
@@ -11,6 +13,13 @@ struct Replica::Parts {
   Parts(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
         Observer* observer)
       : core(config, platform, std::move(factory), observer) {
+    if (config.cluster.is_ordered()) {
+      driver = std::make_unique<Router>(core);
+    } else {
+      const std::optional<ProtocolKind> kind = find_protocol(config.cluster.protocol);
+      STAMPEDE_CHECK(kind.has_value());
+      driver = make_runtime(core, platform.random, *kind);
+    }
     if (config.cluster.durability == Durability::kMemory) return;
     std::vector<DiskKey> keys = std::move(core.config.old_disk_keys);
     keys.push_back(config.directive.disk);
@@ -31,24 +40,28 @@ struct Replica::Parts {
   void start() {
     started = true;
     recovery.finish();
-    if (core.config.first_view) views.install_first_view(*core.config.first_view);
+    driver->start();
   }
 
   void serve() {
-    views.step();
+    driver->step();
     if (!running()) return;
     core.shield.flush();
-    checkpoint.step(views.catch_up != nullptr);
+    if (gathering && driver->gathered()) {
+      gathering = false;
+      checkpoint.request();
+    }
+    checkpoint.step(driver->views().catch_up != nullptr);
     if (running() && core.service->machine().maintain()) core.clock.wake_now();
     core.report_install();
   }
 
   Core core;
   Recovery recovery{core};
-  Views views{core};
-  Router router{core, views};
+  std::unique_ptr<Driver> driver;
   Checkpoint checkpoint{core};
   bool started = false;
+  bool gathering = false;  // For a snapshot that was requested.
 };
 
 Replica::Replica(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
@@ -62,7 +75,8 @@ Replica::~Replica() = default;
 void Replica::receive(Untrusted packet, Micros now) {
   Core& core = parts_->core;
   core.clock.set(now);
-  if (parts_->started && parts_->running()) core.shield.receive(packet, core.now(), parts_->router);
+  if (parts_->started && parts_->running())
+    core.shield.receive(packet, core.now(), *parts_->driver);
 }
 
 void Replica::complete(const DiskCompletion& completion) {
@@ -97,7 +111,9 @@ const char* Replica::direct(ByteView message) {
   Core& core = parts_->core;
   Directive directive;
   if (const char* error = open_directive(core.config.control, message, directive)) return error;
-  if (directive.serial <= core.directive.serial) return nullptr;
+  const auto age = [](const Directive& each) { return std::pair(each.serial, each.lineup.number); };
+  if (age(directive) <= age(core.directive)) return nullptr;
+  if (const char* error = protocol_error(core.config.cluster, directive)) return error;
   if (find_member(directive.members, core.self.id) == nullptr) {
     core.stopped = "this replica has been removed from the cluster";
     return nullptr;
@@ -112,10 +128,18 @@ const char* Replica::direct(ByteView message) {
   return nullptr;
 }
 
-void Replica::request_snapshot() { parts_->checkpoint.request(); }
+void Replica::request_snapshot() {
+  parts_->gathering = true;
+  parts_->driver->gather();
+}
 
 ReplicaStatus Replica::status() const {
-  return report(parts_->core, parts_->views, !parts_->started);
+  ReplicaStatus status = report(parts_->core, *parts_->driver, !parts_->started);
+  // The log's mark says nothing of a machine that does not follow it, so no older snapshot may pass
+  // for the one that was requested.
+  const bool owed = parts_->gathering || parts_->checkpoint.owes_snapshot();
+  if (owed && parts_->core.in_transfers == WithMachine::kNo) status.stored_snapshot = {};
+  return status;
 }
 
 }  // namespace stampede

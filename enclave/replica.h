@@ -23,7 +23,7 @@ class Observer {
 
 class Replica {
  public:
-  // config_error(config) must be null.
+  // config_error(config) and application_error(config.cluster) must be null.
   Replica(const ReplicaConfig& config, const Platform& platform, StateMachineFactory factory,
           Observer* observer = nullptr);
   ~Replica();

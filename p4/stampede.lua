@@ -2,7 +2,7 @@
 --   wireshark -X lua_script:stampede.lua
 
 local MAGIC, VERSION, HEADER_BYTES = 0x5354, 1, 64
-local KINDS = { "ordered", "relayed", "direct", "reply", "peer" }
+local KINDS = { "ordered", "relayed", "direct", "reply", "peer", "broadcast" }
 local PADDED = 0x80
 
 local stampede = Proto("stampede", "Stampede")

@@ -37,7 +37,7 @@ struct Board {
 
 class Crew {
  public:
-  Crew(const Campaign& campaign, Report (*run)(uint64_t), std::FILE* failures)
+  Crew(const Campaign& campaign, const RunSeed& run, std::FILE* failures)
       : campaign_(campaign), run_(run), failures_(failures) {
     void* memory =
         mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -122,7 +122,7 @@ class Crew {
   }
 
   const Campaign& campaign_;
-  Report (*run_)(uint64_t);
+  const RunSeed& run_;
   std::FILE* failures_;
   Board* board_;
   std::map<pid_t, Board::Desk*> workers_;
@@ -130,7 +130,7 @@ class Crew {
 
 }  // namespace
 
-Totals run_campaign(const Campaign& campaign, Report (*run)(uint64_t seed), std::FILE* failures) {
+Totals run_campaign(const Campaign& campaign, const RunSeed& run, std::FILE* failures) {
   return Crew(campaign, run, failures).run();
 }
 

@@ -1,6 +1,8 @@
 // Many seeds, shared out among worker processes. A seed that crashes takes only its worker along.
 #pragma once
 
+#include <functional>
+
 #include "sim/random_run.h"
 
 namespace stampede::sim {
@@ -22,7 +24,9 @@ struct Totals {
   Tally tally;
 };
 
+using RunSeed = std::function<Report(uint64_t seed)>;
+
 // Prints a line to `failures` for each seed that fails, crashes or hangs.
-Totals run_campaign(const Campaign& campaign, Report (*run)(uint64_t seed), std::FILE* failures);
+Totals run_campaign(const Campaign& campaign, const RunSeed& run, std::FILE* failures);
 
 }  // namespace stampede::sim

@@ -86,6 +86,18 @@ void ControlPlane::wish_for_leader(ReplicaId id) {
   ++now_.serial;
 }
 
+void ControlPlane::line_up(const std::set<ReplicaId>& fit) {
+  std::vector<ReplicaId> ids;
+  for (const std::vector<ReplicaId>* order : {&now_.lineup.ids, &now_.roster.ids}) {
+    for (const ReplicaId id : *order) {
+      if (fit.count(id) != 0 && std::count(ids.begin(), ids.end(), id) == 0) ids.push_back(id);
+    }
+  }
+  if (ids == now_.lineup.ids || ids.size() < Quorum(now_.roster, plan_.cluster.durability).commit())
+    return;
+  now_.lineup = {now_.lineup.number + 1, ids};
+}
+
 ReplicaId ControlPlane::enrol_newcomer() {
   const ReplicaId id{plan_.first_id + static_cast<uint32_t>(replicas_.size()) * plan_.id_step};
   replicas_[id];

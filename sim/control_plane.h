@@ -40,6 +40,8 @@ class ControlPlane {
   void rotate_keys() { rotation_wanted_ = true; }
   void revoke(ClientId client);
   void wish_for_leader(ReplicaId id);
+  // Those of the chain keep their order, and the others join its tail. Ignored without a quorum.
+  void line_up(const std::set<ReplicaId>& fit);
   ReplicaId enrol_newcomer();
   void aim_for(std::vector<ReplicaId> ids, uint8_t max_crashed, uint8_t max_rolled_back);
 

@@ -5,6 +5,12 @@
 #include <cinttypes>
 #include <typeinfo>
 
+#include "enclave/protocols/abd/abd.h"
+#include "enclave/protocols/allconcur/allconcur.h"
+#include "enclave/protocols/chain/chain.h"
+#include "enclave/protocols/raft/raft.h"
+#include "enclave/wire/runtime_messages.h"
+
 namespace stampede::sim {
 namespace {
 
@@ -77,6 +83,12 @@ class Printer {
   }
 };
 
+template <class... Sets, class Print>
+bool print_any(Reader& reader, const Print& print) {
+  return ((reader.remaining() > 0 && Sets::has_next(reader) && Sets::dispatch_one(reader, print)) ||
+          ...);
+}
+
 }  // namespace
 
 std::string describe(const Wiretap& wiretap, ByteView packet) {
@@ -93,8 +105,12 @@ std::string describe(const Wiretap& wiretap, ByteView packet) {
   bool whole = true;
   if (header.key_tag() == kKnockTag) {
     printer.put(header.kind == PacketKind::kReply ? "Welcome" : "Knock");
-  } else if (header.kind == PacketKind::kPeer) {
-    whole = PeerMessages::dispatch(plain, print);
+  } else if (header.kind == PacketKind::kPeer || header.kind == PacketKind::kBroadcast) {
+    for (Reader reader(plain); whole && reader.remaining() > 0;) {
+      whole = print_any<PeerMessages, RuntimeMessages, raft::Messages, chain::Messages,
+                        allconcur::Messages, abd::Messages>(reader, print);
+    }
+    if (!whole) printer.put("the application's own, or ");
   } else if (header.kind == PacketKind::kReply) {
     whole = MessagesToClient::dispatch(plain, print);
   } else if (header.kind != PacketKind::kRelayed && !plain.empty() &&

@@ -5,17 +5,14 @@
 
 #include "enclave/store/leases.h"
 #include "sim/host_memory.h"
+#include "sim/own_service.h"
+#include "sim/register_check.h"
 
 namespace stampede::sim {
 namespace {
 
 constexpr std::array kOutcomeNames = {"ok",     "too large", "overloaded", "unavailable",
                                       "denied", "undecided", "rolled back"};
-
-bool says_not_applied(std::optional<Outcome> outcome) {
-  return outcome == Outcome::kTooLarge || outcome == Outcome::kOverloaded ||
-         outcome == Outcome::kUnavailable;
-}
 
 }  // namespace
 
@@ -48,7 +45,7 @@ void History::end(const std::string& who, const Completion& completion) {
 
   if (call.ok()) {
     scheduler_.tally.add(call.fast ? Event::fast_commits : Event::slow_commits);
-    if (call.revision < call.floor) {
+    if (call.revision < call.floor && !registers_) {
       fail(call, "is not linearizable: it saw revision " + std::to_string(call.revision) +
                      " after revision " + std::to_string(call.floor) + " was acknowledged");
     }
@@ -62,6 +59,10 @@ void History::end(const std::string& who, const Completion& completion) {
 }
 
 Digest History::check(const Ledger& ledger, bool whole) {
+  if (registers_) {
+    check_registers(calls_, [this](const Call& call, const std::string& why) { fail(call, why); });
+    return {};
+  }
   std::map<std::string_view, const Call*> writes;
   std::multimap<int64_t, const Call*> reads;
   for (const Call& call : calls_) {
@@ -74,7 +75,7 @@ Digest History::check(const Ledger& ledger, bool whole) {
 
   Rng random(0);
   HeapMemory memory;
-  const std::unique_ptr<Store> store = make_store(settings_, memory, random);
+  const std::unique_ptr<Store> store = make_checked_store(settings_, memory, random);
   Bytes result;
   // Drops the reads that the store answers alike at this point.
   const auto explain_reads = [&] {

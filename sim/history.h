@@ -25,12 +25,20 @@ struct Call {
   bool ok() const { return outcome == Outcome::kOk; }
 };
 
+inline bool says_not_applied(std::optional<Outcome> outcome) {
+  return outcome == Outcome::kTooLarge || outcome == Outcome::kOverloaded ||
+         outcome == Outcome::kUnavailable;
+}
+
 class History {
  public:
-  History(Scheduler& scheduler, const StoreSettings& settings)
-      : scheduler_(scheduler), settings_(settings) {}
+  // With `registers` there is no ledger, and register_check.h takes its place.
+  History(Scheduler& scheduler, const StoreSettings& settings, bool registers = false)
+      : scheduler_(scheduler), settings_(settings), registers_(registers) {}
 
-  uint64_t new_serial() { return ++serials_; }
+  uint64_t new_serial() {
+    return serials_ += registers_ && asks_for_previous(serials_ + 1) ? 2 : 1;
+  }
   int64_t newest_revision() const { return newest_revision_; }
 
   // Returns the call's tag.
@@ -59,6 +67,7 @@ class History {
 
   Scheduler& scheduler_;
   StoreSettings settings_;
+  bool registers_;
   std::deque<Call> calls_;
   bool judging_ = true;
   uint64_t serials_ = 0;

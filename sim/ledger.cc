@@ -1,27 +1,6 @@
 #include "sim/ledger.h"
 
 namespace stampede::sim {
-namespace {
-
-class CountedSnapshot final : public SnapshotReader {
- public:
-  CountedSnapshot(uint64_t count, std::unique_ptr<SnapshotReader> rest)
-      : count_(count), rest_(std::move(rest)) {}
-
-  bool next(size_t size_hint, Bytes& chunk) override {
-    if (!count_) return rest_->next(size_hint, chunk);
-    Writer{chunk}(*count_);
-    count_.reset();
-    return true;
-  }
-
- private:
-  std::optional<uint64_t> count_;
-  std::unique_ptr<SnapshotReader> rest_;
-};
-
-}  // namespace
-
 void Ledger::commit(const std::string& who, uint64_t index, Item item) {
   if (index == items_.size()) {
     items_.emplace_back(std::move(item)).committed_at = scheduler_.now();

@@ -32,6 +32,24 @@ class Ledger {
   std::vector<Item> items_;
 };
 
+// A count, and then the chunks of another snapshot.
+class CountedSnapshot final : public SnapshotReader {
+ public:
+  CountedSnapshot(uint64_t count, std::unique_ptr<SnapshotReader> rest)
+      : count_(count), rest_(std::move(rest)) {}
+
+  bool next(size_t size_hint, Bytes& chunk) override {
+    if (!count_) return rest_->next(size_hint, chunk);
+    Writer{chunk}(*count_);
+    count_.reset();
+    return true;
+  }
+
+ private:
+  std::optional<uint64_t> count_;
+  std::unique_ptr<SnapshotReader> rest_;
+};
+
 // Counts the operations applied to a store. The count travels as the first chunk of a snapshot.
 class AuditedStore final : public StateMachine {
  public:

@@ -40,7 +40,7 @@ Nemesis::Nemesis(World& world, Workload& workload)
                            &Nemesis::fake_disk, &Nemesis::request_snapshot});
   }
   for (uint64_t kinds = rng_.spread(2, 24); kinds > 0; --kinds) faults_.push_back(rng_.any_of(all));
-  if (rng_.one_in(3)) {
+  if (world.plan.cluster.is_ordered() && rng_.one_in(3)) {
     faults_.insert(faults_.end(), 1 + faults_.size() / 6, &Nemesis::change_members);
   }
 

@@ -38,7 +38,7 @@ Operation get(unsigned key) {
 Operation get_all() { return make(all_keys(), "get all"); }
 
 Operation put(unsigned key, uint64_t serial, size_t value_bytes) {
-  const bool with_previous = serial % 4 == 0;
+  const bool with_previous = asks_for_previous(serial);
   return make(
       kv::Put{ByteView(key_name(key)), ByteView(value_text(serial, value_bytes)), with_previous},
       write_label("put", key, serial));
@@ -50,6 +50,10 @@ Operation erase(unsigned key, uint64_t serial) {
                            static_cast<int64_t>(INT32_MAX + serial)};
   return make(kv::Txn{{always}, {kv::DeleteRange{ByteView(name)}}, {}},
               write_label("delete", key, serial));
+}
+
+Operation plain_erase(unsigned key) {
+  return make(kv::DeleteRange{ByteView(key_name(key))}, "delete key " + std::to_string(key));
 }
 
 Operation put_and_get(unsigned key, uint64_t serial, unsigned key_to_get) {

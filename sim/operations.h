@@ -10,6 +10,7 @@ namespace stampede::sim {
 // Every key and value holds this throughout, so that it shows wherever one leaks.
 constexpr std::string_view kPlaintextMark = "secret-";
 
+constexpr unsigned kMaxKeys = 16;
 constexpr unsigned kBulkyKey = 999;
 
 struct Operation {
@@ -24,8 +25,11 @@ std::string value_text(uint64_t serial, size_t size = 0);
 
 Operation get(unsigned key);
 Operation get_all();  // But for kBulkyKey.
+inline bool asks_for_previous(uint64_t serial) { return serial % 4 == 0; }
 Operation put(unsigned key, uint64_t serial, size_t value_bytes = 0);
 Operation erase(unsigned key, uint64_t serial);
+// Not unique, so only for registers.
+Operation plain_erase(unsigned key);
 Operation put_and_get(unsigned key, uint64_t serial, unsigned key_to_get);
 // Puts if the key was last changed after `revision`, and otherwise reads all keys.
 Operation put_if_newer(unsigned key, uint64_t serial, int64_t revision);

@@ -55,8 +55,9 @@ void choose_tuning(Rng& rng, Tuning& tuning) {
 
 }  // namespace
 
-Plan random_plan(Rng& rng) {
+Plan random_plan(Rng& rng, std::string_view protocol) {
   Plan plan;
+  plan.cluster.protocol = protocol;
   choose_cluster(rng, plan);
   choose_tuning(rng, plan.tuning);
   plan.store.history_bytes = rng.spread(256, 8 << 10);

@@ -23,11 +23,13 @@ struct Plan {
   size_t replicas() const {
     return Quorum({{}, {}, max_crashed, max_rolled_back}, cluster.durability).replicas();
   }
+  bool has_registers() const { return cluster.protocol == "abd"; }
+  bool has_chain() const { return cluster.protocol == "chain"; }
   bool in_memory() const { return cluster.durability == Durability::kMemory; }
 };
 
 // Shrinks a random choice of the bounds, so that a short run meets them.
-Plan random_plan(Rng& rng);
+Plan random_plan(Rng& rng, std::string_view protocol = kOrderedProtocol);
 
 std::string describe(const Plan& plan);
 

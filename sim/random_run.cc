@@ -20,7 +20,8 @@ void count_cluster(World& world) {
 }
 
 // The cluster must recover even without up to F replicas, its sequencer or its control plane, as
-// long as F+1 replicas have not restarted since their last view.
+// long as F+1 replicas have not restarted since their last view. Only a chain needs the control
+// plane for that.
 void recover_short_handed(World& world, Workload& workload) {
   Rng& rng = world.scheduler.rng;
   const size_t f = world.control_plane.roster().max_crashed;
@@ -40,7 +41,7 @@ void recover_short_handed(World& world, Workload& workload) {
   workload.restart_stranded_clients();
   const bool with_sequencer = !rng.one_in(3);
   if (!with_sequencer) world.sequencer.crash();
-  world.control_plane_up = with_sequencer;
+  world.control_plane_up = with_sequencer || world.plan.has_chain();
   world.await_progress();
   if (with_sequencer) world.await_sequenced_path();
 }
@@ -77,9 +78,9 @@ void play(World& world) {
 
 }  // namespace
 
-Report run_seed(uint64_t seed, std::FILE* trace) {
+Report run_seed(uint64_t seed, std::FILE* trace, std::string_view protocol) {
   Rng rng(seed);
-  const Plan plan = random_plan(rng);
+  const Plan plan = random_plan(rng, protocol);
   World world(rng.next(), plan, trace);
   Report report;
   try {

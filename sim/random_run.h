@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include "enclave/config.h"
 #include "sim/tally.h"
 
 namespace stampede::sim {
@@ -15,6 +16,6 @@ struct Report {
 };
 
 // `trace` may be null.
-Report run_seed(uint64_t seed, std::FILE* trace);
+Report run_seed(uint64_t seed, std::FILE* trace, std::string_view protocol = kOrderedProtocol);
 
 }  // namespace stampede::sim

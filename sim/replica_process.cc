@@ -1,6 +1,8 @@
 #include "sim/replica_process.h"
 
+#include "enclave/protocols/catalog.h"
 #include "sim/describe.h"
+#include "sim/own_service.h"
 
 namespace stampede::sim {
 namespace {
@@ -19,13 +21,16 @@ ReplicaProcess::ReplicaProcess(Scheduler& scheduler, Fabric& fabric, Auditors& a
       disk(std::move(initial)),
       auditors_(auditors),
       id_(config.self),
+      has_own_store_(find_protocol(config.cluster.protocol).value_or(ProtocolKind{}).make_store !=
+                     nullptr),
       random_(scheduler.rng.next()) {
   note("starts");
   fabric.attach(replica_peer(id_), *this);
-  const auto factory = [this, store] {
-    return std::make_unique<AuditedStore>(make_store(store, memory_, random_), auditors_.ledger,
-                                          name(), stores_);
+  StateMachineFactory factory = [this, store] {
+    return std::make_unique<AuditedStore>(make_checked_store(store, memory_, random_),
+                                          auditors_.ledger, name(), stores_);
   };
+  if (has_own_store_) factory = service_factory(config.cluster, store, memory_, random_);
   replica_ = std::make_unique<Replica>(config, Platform{random_, memory_, *this, *this}, factory,
                                        static_cast<Observer*>(this));
 }

@@ -36,7 +36,7 @@ class ReplicaProcess final : public Node, private Disk, private Observer {
   bool has_installed() const { return view_.round != 0; }
 
   // Whether its store holds exactly the ledger. A second store is a snapshot on its way in or out.
-  bool settled() const { return stores_.size() == 1 && stores_[0]->settled(); }
+  bool settled() const { return has_own_store_ || (stores_.size() == 1 && stores_[0]->settled()); }
   Digest store_hash() { return stores_.at(0)->hash(); }
 
   void direct(ByteView message);
@@ -55,6 +55,7 @@ class ReplicaProcess final : public Node, private Disk, private Observer {
 
   Auditors& auditors_;
   ReplicaId id_;
+  bool has_own_store_;  // Its protocol's, which follows no ledger.
   Rng random_;
   HeapMemory memory_;
   std::vector<AuditedStore*> stores_;

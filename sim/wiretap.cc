@@ -57,7 +57,7 @@ std::vector<Key> Wiretap::possible_keys(const Header& header) const {
   std::vector<Key> keys;
   if (header.kind == PacketKind::kPeer) {
     keys.push_back(peer_key(traffic, replica, context.incarnation, context.receiver));
-  } else if (header.kind == PacketKind::kRelayed) {
+  } else if (header.kind == PacketKind::kRelayed || header.kind == PacketKind::kBroadcast) {
     keys.push_back(relay_key(traffic, replica, context.incarnation));
   } else if (header.kind == PacketKind::kReply) {
     for (const Caller& caller : callers_) {

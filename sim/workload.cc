@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "sim/own_service.h"
+
 namespace stampede::sim {
 namespace {
 
@@ -12,11 +14,11 @@ constexpr size_t kMaxOpenCalls = 8;
 Workload::Workload(World& world)
     : world_(world),
       rng_(world.scheduler.rng),
-      keys_(static_cast<unsigned>(rng_.spread(1, 16))),
+      keys_(static_cast<unsigned>(rng_.spread(1, kMaxKeys))),
       mean_pause_us_(rng_.spread(6 * kMillisecond, 60 * kMillisecond)),
       read_share_(rng_.pick({0.1, 0.4, 0.8})),
       large_share_(rng_.pick({0.0, 0.03, 0.15})),
-      lease_share_(rng_.one_in(5) ? 0.3 : 0) {
+      lease_share_(rng_.one_in(5) && !world.plan.has_registers() && !has_own_service() ? 0.3 : 0) {
   for (uint64_t count = rng_.between(1, 4); count > 0; --count) {
     ClientConfig config = world.new_client_config();
     config.timeout_us = rng_.pick<Micros>({100, 300, 5000}) * kMillisecond;
@@ -85,8 +87,14 @@ void Workload::restart_stranded_clients() {
 Operation Workload::next_operation() {
   const auto key = static_cast<unsigned>(rng_.below(keys_));
   History& history = world_.history;
+  if (has_own_service()) {
+    const bool writes = !rng_.chance(read_share_);
+    return own_operation(writes, history.new_serial(), rng_.next());
+  }
+  const bool registers = world_.plan.has_registers();
   if (rng_.chance(lease_share_)) return next_lease_operation(key);
   if (rng_.chance(read_share_)) {
+    if (registers && !rng_.one_in(16)) return get(key);
     if (!rng_.one_in(6)) return rng_.one_in(4) ? get_all() : get(key);
     world_.scheduler.tally.add(Event::event_pages);
     const auto back = static_cast<int64_t>(rng_.below(4));
@@ -97,8 +105,9 @@ Operation Workload::next_operation() {
     const size_t packet_bytes = std::min<size_t>(world_.plan.cluster.packet_bytes, 3000);
     return put(key, serial, rng_.between(packet_bytes / 2, 4 * packet_bytes));
   }
-  if (rng_.one_in(8)) return erase(key, serial);
-  if (rng_.one_in(5)) return put_if_newer(key, serial, history.newest_revision() - keys_);
+  if (rng_.one_in(8)) return registers ? plain_erase(key) : erase(key, serial);
+  if (rng_.one_in(registers ? 32 : 5))
+    return put_if_newer(key, serial, history.newest_revision() - keys_);
   return put(key, serial, rng_.below(64));
 }
 

@@ -19,7 +19,7 @@ World::World(uint64_t seed, const Plan& settings, std::FILE* trace)
       wiretap(scheduler, control_plane.vault(), plan.cluster.group),
       fabric(scheduler, wiretap),
       auditors{wiretap, CommitCheck(scheduler), Ledger(scheduler)},
-      history(scheduler, plan.store),
+      history(scheduler, plan.store, plan.has_registers()),
       sequencer(scheduler, fabric),
       smallest_commit_(plan.replicas() - plan.max_crashed) {
   if (scheduler.tracing()) scheduler.note("cluster", describe(plan));
@@ -37,8 +37,30 @@ void World::poll() {
   if (plan.cluster.use_sequencer && sequencer_up && sequencer.needs_new_epoch()) {
     control_plane.issue_epoch(sequencer);
   }
+  if (plan.has_chain()) mend_chain();
   const Host& host = scheduler.rng.any_of(hosts);
   if (host->alive() && !host.withholds) control_plane.record(host->status());
+}
+
+// By what the hosts say. One that withholds directives says nothing, and is thought to have failed.
+void World::mend_chain() {
+  std::set<ReplicaId> answering;
+  std::set<ReplicaId> in_term;
+  const auto answers = [](const Host& host) {
+    return host->alive() && !host->paused() && !host.withholds;
+  };
+  for (const Host& host : hosts) {
+    if (!answers(host)) continue;
+    const ReplicaStatus status = host->status();
+    answering.insert(host->id());
+    const bool acts = status.role == Role::kLeader || status.role == Role::kFollower;
+    if (acts && status.problem.find("disk") == std::string::npos) in_term.insert(host->id());
+  }
+  control_plane.line_up(in_term.size() >= smallest_commit_ ? in_term : answering);
+  for (Host& host : hosts) {
+    if (!answers(host) || scheduler.rng.one_in(4)) continue;
+    host->direct(control_plane.directive_for(host->status().self));
+  }
 }
 
 // Directives reach the enclaves at different times, and some not at all.
@@ -222,8 +244,9 @@ void World::await_sequenced_path() {
   Client& client = *std::find_if(clients.rbegin(), clients.rend(), std::mem_fn(&Client::alive));
   const Call* call = nullptr;
   Micros next_call = 0;
+  const bool has_fast_path = plan.cluster.use_sequencer && plan.cluster.is_ordered();
   await("a read on the sequenced path", [&] {
-    if (call != nullptr && call->ok() && (call->fast || !plan.cluster.use_sequencer)) return true;
+    if (call != nullptr && call->ok() && (call->fast || !has_fast_path)) return true;
     if ((call == nullptr || call->done()) && scheduler.now() >= next_call) {
       call = &client.submit(get_all());
       next_call = scheduler.now() + 20 * kMillisecond;
@@ -252,12 +275,27 @@ void World::finish() {
   await_progress();
   await_sequenced_path();
   await_convergence();
+  if (plan.has_registers()) return read_every_register();
   const Digest expected = check_history(true);
   for (const Host& host : hosts) {
     if (host.is_member() && host->store_hash() != expected)
       scheduler.unsafe(host->name() + " ends in a wrong state");
   }
   scheduler.throw_if_failed();
+}
+
+// Replicas may differ for good, so only reads show whether an acknowledged write is lost.
+void World::read_every_register() {
+  Client& client = *std::find_if(clients.rbegin(), clients.rend(), std::mem_fn(&Client::alive));
+  for (unsigned key = 0; key <= kMaxKeys; ++key) {
+    const Call* call = nullptr;
+    await("each register to be read", [&] {
+      if (call != nullptr && call->ok()) return true;
+      if (call == nullptr || call->done()) call = &client.get(key < kMaxKeys ? key : kBulkyKey);
+      return false;
+    });
+  }
+  check_history_so_far();
 }
 
 Digest World::check_history(bool whole) {

@@ -70,6 +70,8 @@ class World {
  private:
   void poll();
   void steer();
+  void mend_chain();
+  void read_every_register();
   Digest check_history(bool whole);
   [[noreturn]] void stuck(const char* what);
 

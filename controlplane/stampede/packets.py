@@ -21,7 +21,7 @@ MAGIC = 0x5354
 VERSION = 1
 HEADER_BYTES = 64
 UD_SEND_ONLY = 0x64
-KINDS = {1: "ordered", 2: "relayed", 3: "direct", 4: "reply", 5: "peer"}
+KINDS = {1: "ordered", 2: "relayed", 3: "direct", 4: "reply", 5: "peer", 6: "broadcast"}
 
 
 class Stampede(Packet):

@@ -50,6 +50,7 @@ class Report(msgspec.Struct):
     report_proof: str
     stored_snapshot: Mark
     tee: str
+    fast_set: list[int] = []  # Under chain replication, the chain from head to tail.
     whole: dict[str, Any] = {}  # All that the replica said.
 
 

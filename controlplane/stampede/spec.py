@@ -10,11 +10,12 @@ from stampede.files import read_json, write_json
 from stampede.sequencers.interface import Member
 
 Durability = Literal["disk", "memory"]
-Protocol = Literal["ordered"]
 Schedule = Literal["round-robin", "constant", "random"]
 SequencerKind = Literal["xdp", "software", "bmv2", "tofino"]
 Tee = Literal["simulated", "openenclave"]
 Transport = Literal["udp", "rdma"]
+
+PROTOCOLS = ("ordered", "raft", "chain", "abd", "allconcur")  # A program may have more.
 
 MAX_BOUND = 3  # Of F and of M: the sizes that the models in models/ have been checked for.
 MAX_REPLICAS = 2 * MAX_BOUND + 1
@@ -129,7 +130,7 @@ class ClusterSpec:
     controlplane: ControlPlaneSpec
     transport: Transport = "udp"
     client_ip: str | None = None  # Where the routing table cannot tell it.
-    protocol: Protocol = "ordered"
+    protocol: str = "ordered"
     attestation: AttestationSpec = AttestationSpec()
     rotate_seconds: float | None = None
     group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
@@ -140,6 +141,15 @@ class ClusterSpec:
         """Where sequencers take the group's packets."""
         ip, port = split_address(self.group_address or "")
         return ip, self.group_port or port
+
+    @property
+    def orders_by_sequencer(self) -> bool:
+        """The other protocols at most broadcast through it."""
+        return self.protocol == "ordered" and bool(self.sequencers)
+
+    @property
+    def can_move_leader(self) -> bool:
+        return self.protocol in ("ordered", "raft", "abd")
 
     @property
     def host_names(self) -> list[str]:

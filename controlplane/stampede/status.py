@@ -9,6 +9,7 @@ from stampede.errors import CLUSTER_DOWN
 from stampede.replicas import Report
 from stampede.spec import ClusterSpec
 
+LEADERLESS = ("abd", "allconcur")
 SETTLED_ROLES = ("leader", "follower")
 MAX_PROBLEM_CHARACTERS = 300
 NOT_PROTECTED = "no hardware protects the enclaves"
@@ -50,7 +51,7 @@ class ClusterStatus:
     def settled(self) -> bool:
         """Every replica is in the leader's view, and that view uses the sequencer if it can."""
         everyone = len(self.in_view()) == len(self.spec.replicas)
-        return everyone and (self.path == "sequenced") == bool(self.spec.sequencers)
+        return everyone and (self.path == "sequenced") == self.spec.orders_by_sequencer
 
     def in_view(self) -> set[int]:
         """The replicas that lead or follow in the view that serves."""
@@ -75,6 +76,9 @@ class ClusterStatus:
         if self.leader is None:
             return f"Not serving{': rollback detected' * self.rolled_back}; {tail}"
         report = self.reports[self.leader]
+        if (protocol := self.spec.protocol) != "ordered":
+            leads = f", {replica_name(self.leader)} leads" * (protocol not in LEADERLESS)
+            return f"Serving: {protocol} in term {report.view.round}{leads}; {tail}"
         kinds = [each.kind for each in self.spec.sequencers if sequencer in (None, each.name)]
         path = "host-only"
         if report.epoch:
@@ -111,7 +115,7 @@ class ClusterStatus:
         ]
         if not waits and self.leader is None:
             return ["the replicas are electing a leader"]
-        if not waits and self.spec.sequencers and self.path != "sequenced":
+        if not waits and self.spec.orders_by_sequencer and self.path != "sequenced":
             return ["the group is host-only until its packets come back stamped"]
         return waits
 
@@ -135,6 +139,7 @@ class ClusterStatus:
             "view": leader and leader.view.round,
             "epoch": leader and leader.epoch,
             "path": self.path,
+            "protocol": self.spec.protocol,
             "tee": self.tee,
             "dev": self.spec.dev,
             "rolled_back": self.rolled_back,

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "enclave/boundary/heap_budget.h"
+#include "enclave/protocols/catalog.h"
 
 namespace stampede {
 namespace {
@@ -97,12 +98,13 @@ CallOutcome Boundary::provision(ByteView input) {
   Provision provision;
   if (const char* error = opener_->open(input, provision)) return refuse(error);
   if (const char* error = config_error(provision.config)) return refuse(error);
+  if (const char* error = application_error(provision.config.cluster)) return refuse(error);
   if (const char* error = store_settings_error(provision.store)) return refuse(error);
   if (const auto error = fit_to_heap(provision, tee_.heap_bytes())) return refuse(*error);
   opener_.reset();
   HostMemory& host_memory = *this;
   replica_.emplace(provision.config, Platform{tee_, host_memory, *pump_, *pump_},
-                   store_factory(provision.store, host_memory, tee_));
+                   service_factory(provision.config.cluster, provision.store, host_memory, tee_));
   return CallOutcome::kOk;
 }
 

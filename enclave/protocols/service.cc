@@ -36,6 +36,12 @@ void Service::add_expected(ByteView record) {
   for (ByteView operation; read.remaining() > 0 && read(operation);) expected_.push_back(operation);
 }
 
+void Service::look_at(ByteView record) {
+  expected_.clear();
+  add_expected(record);
+  if (expected_.size() > 1) machine_->expect(expected_);
+}
+
 const Grant* Service::usable_grant(ClientId client) const {
   return machine_->limited_access() != nullptr ? governance_.grant_of(client) : nullptr;
 }

@@ -15,7 +15,7 @@ class Service {
   // and a step no further entry.
   static constexpr uint64_t kWorkBudget = 1 << 15;
 
-  Service(const ClusterSettings& cluster, std::unique_ptr<StateMachine> machine, Counters& counters)
+  Service(const ClusterSettings& cluster, std::shared_ptr<StateMachine> machine, Counters& counters)
       : counters_(counters), machine_(std::move(machine)), sessions_(cluster) {}
 
   Slot executed() const { return executed_; }
@@ -37,6 +37,9 @@ class Service {
     if (expected_.size() > 1) machine_->expect(expected_);
   }
 
+  // The same before query().
+  void look_at(ByteView record);
+
   // Executes the entry after executed(). A record that does not write changes nothing.
   Answer execute(ByteView record);
   // Answers a request that does not write, stopping once the reply has `budget_bytes`.
@@ -48,6 +51,7 @@ class Service {
   void undo_to(Slot slot);
 
   StateMachine& machine() { return *machine_; }
+  const std::shared_ptr<StateMachine>& shared_machine() const { return machine_; }
   SessionTable& sessions() { return sessions_; }
   Governance& governance() { return governance_; }
   // For a new service that was filled from a snapshot.
@@ -72,7 +76,7 @@ class Service {
   const Grant* usable_grant(ClientId client) const;
 
   Counters& counters_;
-  std::unique_ptr<StateMachine> machine_;
+  std::shared_ptr<StateMachine> machine_;
   SessionTable sessions_;
   Governance governance_;
   Slot executed_{};

@@ -8,7 +8,7 @@ constexpr uint64_t kFixedChunks = 2;  // The header and the governing state.
 }  // namespace
 
 SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint& point,
-                               const WriteMark& last_write, size_t chunk_bytes)
+                               const WriteMark& last_write, size_t chunk_bytes, WithMachine with)
     : service_(std::move(service)), chunk_bytes_(chunk_bytes) {
   STAMPEDE_CHECK(service_->executed() == point.slot);
   std::vector<Bytes> sessions = service_->sessions().snapshot();
@@ -16,7 +16,7 @@ SnapshotSource::SnapshotSource(std::shared_ptr<Service> service, const LogPoint&
   leading_chunks_.push_back(encode(header_));
   leading_chunks_.push_back(service_->governance().snapshot());
   for (Bytes& chunk : sessions) leading_chunks_.push_back(std::move(chunk));
-  if (!failed()) reader_ = service_->machine().snapshot();
+  if (!failed() && with == WithMachine::kYes) reader_ = service_->machine().snapshot();
 }
 
 bool SnapshotSource::next(Bytes& chunk) {
@@ -27,7 +27,7 @@ bool SnapshotSource::next(Bytes& chunk) {
     return true;
   }
   chunk.clear();
-  return reader_->next(chunk_bytes_, chunk) && !failed();
+  return reader_ && reader_->next(chunk_bytes_, chunk) && !failed();
 }
 
 bool SnapshotLoader::add(ByteView chunk) {
@@ -38,11 +38,13 @@ bool SnapshotLoader::add(ByteView chunk) {
   }
   if (chunks_ == kFixedChunks) return service_->governance().restore(chunk);
   if (chunks_ - kFixedChunks <= header_.session_chunks) return service_->sessions().restore(chunk);
-  return service_->machine().restore(chunk) && service_->machine().fault() == nullptr;
+  return with_ == WithMachine::kYes && service_->machine().restore(chunk) &&
+         service_->machine().fault() == nullptr;
 }
 
 bool SnapshotLoader::finish() {
-  return chunks_ >= kFixedChunks + header_.session_chunks && service_->machine().finish_restore() &&
+  return chunks_ >= kFixedChunks + header_.session_chunks &&
+         (with_ == WithMachine::kNo || service_->machine().finish_restore()) &&
          service_->machine().fault() == nullptr;
 }
 

@@ -8,11 +8,15 @@
 
 namespace stampede {
 
+// A state machine that does not follow the log is each replica's own, and is not sent to peers.
+enum class WithMachine : bool { kNo, kYes };
+
 class SnapshotSource {
  public:
   // `service` has executed the log up to `point`, and all of that is committed.
   SnapshotSource(std::shared_ptr<Service> service, const LogPoint& point,
-                 const WriteMark& last_write, size_t chunk_bytes);
+                 const WriteMark& last_write, size_t chunk_bytes,
+                 WithMachine with = WithMachine::kYes);
 
   const SnapshotHeader& header() const { return header_; }
 
@@ -31,8 +35,9 @@ class SnapshotSource {
 
 class SnapshotLoader {
  public:
-  // `service` is new.
-  explicit SnapshotLoader(std::shared_ptr<Service> service) : service_(std::move(service)) {}
+  // `service` is new, and so is its machine if the snapshot has one.
+  explicit SnapshotLoader(std::shared_ptr<Service> service, WithMachine with = WithMachine::kYes)
+      : service_(std::move(service)), with_(with) {}
 
   // Both are false if the chunks make no sense.
   bool add(ByteView chunk);
@@ -43,6 +48,7 @@ class SnapshotLoader {
 
  private:
   std::shared_ptr<Service> service_;
+  WithMachine with_;
   SnapshotHeader header_;
   uint64_t chunks_ = 0;
 };

@@ -33,6 +33,10 @@ class Timing {
   Micros round_trip(MemberIndex peer) const { return peers_[peer].upper(); }
   // Until a question is asked again.
   Micros retry() const { return 2 * std::max(round_trip_, 2 * tuning_.reorder_us); }
+  // The same, but less often once the question has been open for long.
+  Micros retry_after(Micros waited) const {
+    return std::max(retry(), std::min(waited / 4, tuning_.idle_heartbeat_us / 2));
+  }
   // Until silence means failure.
   Micros timeout() const { return timeout_for(round_trip_); }
   Micros timeout(MemberIndex peer) const { return timeout_for(round_trip(peer)); }

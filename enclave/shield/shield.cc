@@ -36,18 +36,24 @@ Outbox& Shield::to_peer(MemberIndex index) {
   return *outbox;
 }
 
-void Shield::relay(ByteView record) {
+// A protocol sends only one of the two kinds.
+Outbox& Shield::to_group(PacketKind kind) {
   const TrafficKeys& keys = keys_to_send(config_.directive);
   if (!relay_ || relay_->generation() != keys.generation) {
-    relay_.emplace(link_, keys.generation, relay_key(keys, self_.id, self_.incarnation),
-                   PacketKind::kRelayed, raw(self_.id), ReplicaContext{self_.incarnation}.pack(),
-                   group_peer());
+    relay_.emplace(link_, keys.generation, relay_key(keys, self_.id, self_.incarnation), kind,
+                   raw(self_.id), ReplicaContext{self_.incarnation}.pack(), group_peer());
   }
-  relay_->add_fields(Rest{record});
-  relay_->flush();
+  return *relay_;
+}
+
+void Shield::relay(ByteView record) {
+  Outbox& outbox = to_group(PacketKind::kRelayed);
+  outbox.add_fields(Rest{record});
+  outbox.flush();
 }
 
 void Shield::flush() {
+  if (relay_) relay_->flush();
   clients_.flush();
   for (const MemberIndex index : Each{known_.present()}) {
     std::optional<PeerChannels>& peer = peers_[index];
@@ -64,6 +70,9 @@ void Shield::receive(Untrusted packet, Micros now, ShieldSink& sink) {
 
   Header header;
   if (!header.parse(packet_, link_.group)) return counters_.add(Counter::rejected_foreign);
+  if (header.kind == PacketKind::kBroadcast && !config_.cluster.is_ordered()) {
+    return receive_broadcast(header, sink);
+  }
   // The sequencer stamps whatever reaches it. Each stamp takes a slot, whatever the kind.
   if (header.stamp.epoch != Epoch{}) return receive_stamped(header, now, sink);
   switch (header.kind) {
@@ -187,14 +196,34 @@ void Shield::open_ordered(const Header& header, Micros now, Stamped& stamped) {
   stamped.record = checked(body_as_record(), true);
 }
 
+Verdict Shield::open_from_group(const Header& header, MemberIndex from) {
+  const TrafficKeys* keys = keys_tagged(config_.directive, header.key_tag());
+  if (keys == nullptr) return Verdict::kUnknownKey;
+  return channels(from).relayed[keys->generation].open(header, packet_, [&](Incarnation start) {
+    return relay_key(*keys, ReplicaId{header.sender}, start);
+  });
+}
+
+// It names no receiver, so it may have been meant for an earlier start of this replica.
+void Shield::receive_broadcast(const Header& header, ShieldSink& sink) {
+  const auto from = known_.index_of(ReplicaId{header.sender});
+  if (!from) return counters_.add(Counter::rejected_foreign);
+  if (known_[*from].id == self_.id) return;
+  if (header.stamp.epoch == Epoch{}) return counters_.add(Counter::rejected_unstamped);
+  const Verdict verdict = open_from_group(header, *from);
+  if (verdict != Verdict::kFresh) return count(verdict);
+  if (!stamps_.verify(header, packet_)) return counters_.add(Counter::rejected_bad_stamp);
+  if (header.replica_context().incarnation != known_[*from].incarnation) {
+    return count(Verdict::kOldIncarnation);
+  }
+  sink.on_peer_messages(*from, body());
+}
+
 void Shield::open_relayed(const Header& header, Stamped& stamped) {
   const ReplicaId sender{header.sender};
   const auto from = known_.index_of(sender);
   if (!from) return counters_.add(Counter::rejected_foreign);
-  const TrafficKeys* keys = keys_tagged(config_.directive, header.key_tag());
-  if (keys == nullptr) return count(Verdict::kUnknownKey);
-  const Verdict verdict = channels(*from).relayed[keys->generation].open(
-      header, packet_, [&](Incarnation start) { return relay_key(*keys, sender, start); });
+  const Verdict verdict = open_from_group(header, *from);
   count(verdict);
   if (verdict != Verdict::kFresh && verdict != Verdict::kReplayed) return;
   stamped.replayed = verdict == Verdict::kReplayed;

@@ -47,6 +47,8 @@ class Shield {
   ClientChannels& clients() { return clients_; }
   // Sends a record through the sequencer, to all replicas.
   void relay(ByteView record);
+  // Through the sequencer too, but to the others as messages from a peer.
+  Outbox& to_all() { return to_group(PacketKind::kBroadcast); }
 
   // Sends the packets that are not full yet.
   void flush();
@@ -64,6 +66,9 @@ class Shield {
   };
 
   PeerChannels& channels(MemberIndex index);
+  Outbox& to_group(PacketKind kind);
+  void receive_broadcast(const Header& header, ShieldSink& sink);
+  Verdict open_from_group(const Header& header, MemberIndex from);
   void receive_peer(const Header& header, Micros now, ShieldSink& sink);
   bool may_hear_of_restart(PeerChannels& peer, Micros now) const;
   void receive_direct(const Header& header, Micros now, ShieldSink& sink);

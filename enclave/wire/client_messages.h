@@ -97,6 +97,18 @@ struct AwaitWrite {
   STAMPEDE_FIELDS(reply_address, seen)
 };
 
+// Who takes requests, under any protocol but the ordered one. There each reply is final, and comes
+// from any replica.
+struct Route : Ordered<Route> {
+  std::optional<ReplicaId> writer;  // Nothing means any replica.
+  std::optional<ReplicaId> reader;
+  // Before a write leaves, its client sends a read of no operations, whose one result is a 64-bit
+  // time. Each attempt has that time as the slot of its `seen`. The control plane's requests have
+  // none, and go to the view's leader.
+  bool timed_writes = false;
+  STAMPEDE_FIELDS(writer, reader, timed_writes)
+};
+
 // A hint where to send. Only `committed` is a fact.
 struct ViewInfo {
   static constexpr auto kType = ClientMessage::kViewInfo;
@@ -104,7 +116,8 @@ struct ViewInfo {
   bool sequenced = false;
   // Only in answer to a Locate or an AwaitWrite, and empty if the log contradicts its `seen`.
   std::optional<WriteMark> committed;
-  STAMPEDE_FIELDS(view, sequenced, committed)
+  std::optional<Route> route;
+  STAMPEDE_FIELDS(view, sequenced, committed, route)
 };
 
 // A fast-set follower has appended the request, and its log is then `point`.

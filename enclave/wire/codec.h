@@ -1,10 +1,11 @@
 // Turns structs into bytes and back. A struct lists its fields once, with STAMPEDE_FIELDS.
 //
 // Integers and enums are big-endian at their own width. A bool is one byte, 0 or 1. An array is
-// its elements. A vector, a string or a ByteView is a varint count and then its elements. An
+// its elements. A vector, a map, a string or a ByteView is a varint count and then its elements. An
 // optional is a bool and then its value. `Rest` is all the bytes that remain.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -84,6 +85,11 @@ class Writer {
   void put(const std::vector<T>& items) {
     varint(items.size());
     for (const T& item : items) put(item);
+  }
+  template <class K, class V>
+  void put(const std::map<K, V>& items) {
+    varint(items.size());
+    for (const auto& [key, value] : items) (*this)(key, value);
   }
   template <class T>
   void put(const std::optional<T>& item) {
@@ -170,6 +176,17 @@ class Reader {
     const uint64_t count = varint();
     if (count > in_.size()) fail();
     for (uint64_t i = 0; i < count && ok_; ++i) get(items.emplace_back());
+  }
+  template <class K, class V>
+  void get(std::map<K, V>& items) {
+    items.clear();
+    const uint64_t count = varint();
+    if (count > in_.size()) fail();
+    for (uint64_t i = 0; i < count && ok_; ++i) {
+      K key{};
+      get(key);
+      get(items[std::move(key)]);
+    }
   }
   template <class T>
   void get(std::optional<T>& item) {

@@ -10,12 +10,22 @@ struct MessageSet {
   // Calls `handle` with each message in turn. False if it stopped at one that is malformed.
   template <class Handle>
   static bool dispatch(ByteView packet, Handle&& handle) {
-    Reader reader(packet);
-    while (reader.remaining() > 0) {
-      const uint8_t type = reader.raw(1)[0];
-      if (!(take<Messages>(type, reader, handle) || ...)) return false;
+    for (Reader reader(packet); reader.remaining() > 0;) {
+      if (!dispatch_one(reader, handle)) return false;
     }
     return true;
+  }
+
+  // `reader` is not at its end.
+  template <class Handle>
+  static bool dispatch_one(Reader& reader, Handle&& handle) {
+    const uint8_t type = reader.raw(1)[0];
+    return (take<Messages>(type, reader, handle) || ...);
+  }
+
+  static bool has_next(Reader reader) {
+    const uint8_t type = reader.raw(1)[0];
+    return ((type == static_cast<uint8_t>(Messages::kType)) || ...);
   }
 
  private:

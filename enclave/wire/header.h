@@ -14,6 +14,7 @@ enum class PacketKind : uint8_t {
   kDirect,       // Client to replica.
   kReply,        // Replica to client.
   kPeer,         // Replica to replica.
+  kBroadcast,    // Replica to all others, through the sequencer. Not in the ordered protocol.
 };
 
 using HeaderContext = std::array<uint8_t, 12>;

@@ -162,7 +162,8 @@ struct Txn {
   STAMPEDE_FIELDS(compares, success, failure)
 };
 
-// An operation that gets an error has changed nothing. kResultCompacted is the one exception.
+// An operation that gets an error has changed nothing. kResultCompacted and kRegistersFull are the
+// exceptions.
 enum class Error : uint8_t {
   kNone,
   kMalformed,
@@ -187,6 +188,8 @@ enum class Error : uint8_t {
   kLeaseFull,
   kPermissionDenied,
   kLeaseReserved,
+  kRegistersOnly,
+  kRegistersFull,
 };
 
 inline const char* describe(Error error) {
@@ -237,6 +240,11 @@ inline const char* describe(Error error) {
       return "permission denied: this client's grant does not cover the operation";
     case Error::kLeaseReserved:
       return "permission denied: a limited client's lease takes only that client's keys";
+    case Error::kRegistersOnly:
+      return "the abd protocol can only get, put and delete one key: it has no transactions, "
+             "ranges, previous values, history, watches or leases";
+    case Error::kRegistersFull:
+      return "the store's quota is used up on one replica, and another may have taken the write";
   }
   return "unknown error";
 }

@@ -46,6 +46,12 @@ enum class PeerMessage : uint8_t {
   kSnapshotPiece,
   kTimeoutQuery,
   kTimeoutVote,
+  // In runtime_messages.h.
+  kBeacon,
+  kBeaconSeen,
+  kConfirm,
+  kConfirmed,
+  kFragment,
 };
 
 // The leader's log and commit point. Also its heartbeat.

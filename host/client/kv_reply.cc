@@ -35,9 +35,11 @@ Result<KvReply> to_reply(const kv::Result& result, Access access) {
 }
 
 Error explain(kv::Error error) {
-  return {kv::is_denial(error) ? Cause::kDenied : Cause::kRefused,
-          error == kv::Error::kResultCompacted ? Effect::kApplied : Effect::kNone,
-          kv::describe(error), static_cast<uint8_t>(error)};
+  Effect effect = Effect::kNone;
+  if (error == kv::Error::kResultCompacted) effect = Effect::kApplied;
+  if (error == kv::Error::kRegistersFull) effect = Effect::kUndecided;
+  return {kv::is_denial(error) ? Cause::kDenied : Cause::kRefused, effect, kv::describe(error),
+          static_cast<uint8_t>(error)};
 }
 
 Error bad_reply(Access access) {

@@ -72,6 +72,7 @@ def judged(cluster, directory, timeout=0.5):
             command = cluster.client_command(
                 *("--timeout", timeout, "history", "--out", str(path)),
                 *("--clients", "4", "--keys", "6", "--rate", "600", "--seconds", "900"),
+                *["--blind"] * (cluster.spec()["protocol"] == "abd"),
             )
             recorders.append(stack.enter_context(subprocess.Popen(command)))
             stack.callback(recorders[-1].kill)

@@ -54,6 +54,11 @@ class Ledger:
 
     def read(self, cluster=None):
         command = (cluster or self._cluster).client_command("--timeout", 30)
+        if self._cluster.spec()["protocol"] == "abd":  # It has no ranges.
+            return {
+                key: subprocess.check_output([*command, "get", key], text=True)
+                for key in self.acknowledged
+            }
         output = subprocess.check_output([*command, "get", "--prefix", PREFIX], text=True)
         lines = output.splitlines()
         return dict(zip(lines[::2], lines[1::2], strict=True))

@@ -23,7 +23,8 @@ type operation struct {
 	Value   string `json:"value"`  // What a put or a cas writes.
 	Expect  string `json:"expect"` // What a cas compares with.
 	Outcome string `json:"outcome"`
-	Saw     string `json:"saw"` // The key's value just before. Every committed operation reports it.
+	Saw     string `json:"saw"`   // The key's value just before. Every committed operation reports it,
+	Blind   bool   `json:"blind"` // unless it is a blind write.
 	Call    int64  `json:"call_ns"`
 	Return  int64  `json:"return_ns"`
 }
@@ -55,7 +56,7 @@ var registers = porcupine.Model{
 	Init:      func() any { return "" },
 	Step: func(state, input, _ any) (bool, any) {
 		op, before := input.(*operation), state.(string)
-		return op.Outcome == undecided || op.Saw == before, op.after(before)
+		return op.Outcome == undecided || op.Blind || op.Saw == before, op.after(before)
 	},
 	DescribeOperation: func(input, _ any) string { return fmt.Sprintf("%+v", input) },
 }
@@ -76,7 +77,8 @@ func byKey(history []porcupine.Operation) [][]porcupine.Operation {
 // toCheck leaves out what cannot matter, and lets an undecided write take effect at any later time.
 //
 // Each undecided write doubles the search. One whose value nobody saw or expected is left out: as
-// every committed operation reports what it found, none can have followed that write directly.
+// every committed operation reports what it found, none but a blind write, which does not care,
+// can have followed that write directly.
 func toCheck(operations []*operation) []porcupine.Operation {
 	noticed := map[string]bool{}
 	for _, op := range operations {

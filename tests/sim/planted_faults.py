@@ -99,7 +99,7 @@ FAULTS = {
     "rejoin-old-view": fault(
         "RolledBackFollowerJoinsADeposedLeader",
         (
-            f"{ORDERED}/views.cc",
+            f"{COMMON}/view_change.cc",
             "view.number < core.promised || !named",
             "view.number < core.promised",
         ),

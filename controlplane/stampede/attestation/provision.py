@@ -34,6 +34,7 @@ class ClusterSettings:
     use_sequencer: bool = True
     max_sessions: int = 4096
     max_session_bytes: int = 16 << 20
+    protocol: str = "ordered"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class Provision:
     def encode(self) -> bytes:
         return b"".join(
             [
-                struct.pack(">IBBBH?II", *astuple(self.cluster)),
+                struct.pack(">IBBBH?II", *astuple(self.cluster)[:-1]),
+                vector(bytes([byte]) for byte in self.cluster.protocol.encode()),
                 struct.pack(">I32s", self.replica, self.control),
                 self.directive.encode(),
                 vector(key.encode() for key in self.old_disk_keys),

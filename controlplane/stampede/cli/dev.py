@@ -13,7 +13,7 @@ from stampede.dev.namespaces import MARK_VARIABLE, enter, load_network
 from stampede.dev.options import SequencerKind, Topology
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.spec import MAX_BOUND, MAX_REPLICAS, Durability, Protocol, Schedule, Tee, Transport
+from stampede.spec import MAX_BOUND, MAX_REPLICAS, PROTOCOLS, Durability, Schedule, Tee, Transport
 
 MAX_DELAY_US = 100_000
 
@@ -37,6 +37,18 @@ def _a_period(_context: click.Context, _parameter: click.Parameter, value: str |
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
     return value
+
+
+def _a_protocol(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Any:
+    from stampede.cluster_file.values import protocol_name
+
+    try:
+        # Only a program of the user's own, which STAMPEDE_BIN names, can have another.
+        if value not in (None, *PROTOCOLS) and not os.environ.get("STAMPEDE_BIN"):
+            raise ValueError(f"{value!r} is not one of {', '.join(PROTOCOLS)}")
+        return None if value is None else protocol_name(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def replication_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -98,7 +110,12 @@ def dev() -> None:
 @_choice("--sequencer", SequencerKind, "Without root's privileges the default is software.")
 @_choice("--topology", Topology, "Without root's privileges the default is loopback.")
 @_choice("--transport", Transport, "rdma runs on Soft-RoCE devices: see docs/rdma.md.")
-@_choice("--protocol", Protocol, "Fixed when the cluster is made.")
+@click.option(
+    "--protocol",
+    callback=_a_protocol,
+    metavar=f"[{'|'.join(PROTOCOLS)}]",
+    help="Fixed when the cluster is made. See docs/protocols.md, and docs/library.md for your own.",
+)
 @_choice("--durability", Durability, "With memory, nothing survives `dev down`.")
 @click.option(
     "--loss",

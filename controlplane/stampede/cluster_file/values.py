@@ -57,6 +57,15 @@ def host_name(text: str) -> str:
     return text
 
 
+def protocol_name(text: str) -> str:
+    """An enclave refuses one that its program does not have."""
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", text):
+        raise ValueError(
+            f"{text!r} is no protocol's name: use ordered, raft, chain, abd or allconcur"
+        )
+    return text
+
+
 def path(text: str) -> str:
     if not text or not text.isprintable() or text.startswith("~"):
         raise ValueError(f"{text!r} is not a path; write it in full, or from the host's bundle")

@@ -96,7 +96,7 @@ class Commands:
     def _require_support(self, name: str) -> None:
         protocol: str = self.spec.protocol
         fixed = name.startswith("members.") and protocol != "ordered"
-        if fixed or (name == "leader.move" and protocol not in ("ordered", "raft")):
+        if fixed or (name == "leader.move" and not self.spec.can_move_leader):
             raise StampedeError(
                 f"the {protocol} protocol has no `{name.partition('.')[0]}` commands"
             )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from stampede.changes import names
+from stampede.daemon.lineup import ChainKeeper
 from stampede.daemon.memo import MemoKeeper, stand_down
 from stampede.daemon.provisioning import policy_for
 from stampede.daemon.sighting import Sighting
@@ -49,6 +50,7 @@ class Pilot:
         self._ask = ask
         self._memo = memo
         self._steering = Steering()
+        self._chain = ChainKeeper()
         self._wake = threading.Event()
         self._hurry_until = self._inquiry_ends
         self._retry_at = 0.0
@@ -147,6 +149,7 @@ class Pilot:
                     rotate_seconds=spec.rotate_seconds,
                     date=time.time(),
                     now=time.monotonic(),
+                    can_move_leader=spec.can_move_leader,
                 )
             )
             if decided := course.decisions:
@@ -181,10 +184,16 @@ class Pilot:
         """Only the newest incarnation of each can open its directive."""
         with state.transaction():
             orders, starts, keyring = state.orders(), state.starts(), state.keyring()
+        chained, reports = spec.protocol == "chain", sighting.reports
+        if chained and self._chain.revise(orders.roster, reports, time.monotonic(), time.time_ns()):
+            log.info("the chain is to be %s", " -> ".join(map(str, self._chain.lineup.ids)))
         for replica, testimony in sighting.proven.items():
             start = starts[replica]
-            if testimony.directive < orders.serial and start.measurement not in orders.retired:
+            relined = chained and self._chain.should_tell(replica, start, reports)
+            due = relined or testimony.directive < orders.serial
+            if due and start.measurement not in orders.retired:
                 directive = directive_for(replica, orders, starts, spec, keyring)
+                directive = replace(directive, lineup=self._chain.lineup)
                 control = keyring.control_key(replica, start.incarnation, start.measurement)
                 self._ask([replica], f"direct {directive.seal(control).hex()}", ANSWER_SECONDS)
 

@@ -112,6 +112,7 @@ def _provision(
             sync_schedule=attestation.SyncSchedule[schedule],
             packet_bytes=replication.packet_bytes,
             use_sequencer=bool(spec.sequencers),
+            protocol=spec.protocol,
         ),
         replica=replica,
         control=keyring.control_key(replica, start.incarnation, start.measurement),

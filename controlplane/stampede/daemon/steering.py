@@ -30,6 +30,7 @@ class Facts:
     rotate_seconds: float | None
     date: float  # Unix time, for the schedule.
     now: float  # Monotonic time, for patience.
+    can_move_leader: bool = True
 
 
 @dataclass
@@ -198,7 +199,7 @@ class Steering:
         if not self._keeping_up.holds(sighting, self._facts.now):
             return "every replica to keep up with the leader"
         replica = min(old, key=lambda id: (id == sighting.leader, id))
-        if replica == sighting.leader and len(decisions.ids) > 1:
+        if replica == sighting.leader and len(decisions.ids) > 1 and self._facts.can_move_leader:
             return replace(decisions, leader=min(set(decisions.ids) - {replica}))
         return self._restart(replica)
 

@@ -11,7 +11,6 @@ from stampede.errors import StampedeError
 from stampede.sequencers import bmv2
 from stampede.spec import (
     Durability,
-    Protocol,
     Replication,
     Schedule,
     Tee,
@@ -51,7 +50,7 @@ class DevOptions:
     loss: float = 0
     delay: int = 0
     etcd_port: int = 0
-    protocol: Protocol = "ordered"
+    protocol: str = "ordered"
     rotate_every: str | None = None
 
     def updated(self, given: dict[str, Any]) -> "DevOptions":

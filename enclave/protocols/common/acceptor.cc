@@ -4,8 +4,7 @@ namespace stampede {
 
 bool Acceptor::willing(MemberIndex candidate) {
   if (core_.journal.failing() || core_.now() < candidates_[candidate].shunned_until) return false;
-  return suspicion_.suspects() || core_.leads(core_.promised, candidate) ||
-         core_.successor == core_.known[candidate].id;
+  return supports_(candidate);
 }
 
 PollReply Acceptor::poll_reply(MemberIndex candidate, Micros echo) {

@@ -7,7 +7,9 @@ namespace stampede {
 
 class Acceptor {
  public:
-  Acceptor(Core& core, Suspicion& suspicion) : core_(core), suspicion_(suspicion) {}
+  // `supports`: whether the protocol has cause to promise a candidate.
+  Acceptor(Core& core, Suspicion& suspicion, std::function<bool(MemberIndex)> supports)
+      : core_(core), suspicion_(suspicion), supports_(std::move(supports)) {}
 
   // Whether it would promise `candidate`, who may be this replica.
   bool willing(MemberIndex candidate);
@@ -35,6 +37,7 @@ class Acceptor {
 
   Core& core_;
   Suspicion& suspicion_;
+  const std::function<bool(MemberIndex)> supports_;
   std::array<Record, kMaxPlaces> candidates_;
   uint32_t failures_ = 0;  // Since the last view, by anyone.
 

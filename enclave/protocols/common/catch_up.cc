@@ -50,7 +50,9 @@ void CatchUp::receive_snapshot() {
     if (!core_.clock.reached(act_at_)) return;
     receiver_ = std::make_unique<SnapshotReceiver>(core_, view_, source_);
   }
+  const uint64_t bytes = receiver_->bytes();
   const SnapshotReceiver::Progress progress = receiver_->step();
+  if (receiver_->bytes() != bytes) progress_at_ = core_.now();
   if (progress == SnapshotReceiver::Progress::kDone) {
     core_.counters.add(Counter::snapshots_received);
     log_.snapshot = receiver_->loader();

@@ -11,6 +11,7 @@ class Checkpoint {
   explicit Checkpoint(Core& core) : core_(core) {}
 
   void request() { requested_ = true; }
+  bool owes_snapshot() const { return requested_ || (running_ && running_->requested); }
   // A replica that is catching up may need the disk for a peer's snapshot, so it starts none.
   void step(bool catching_up);
 

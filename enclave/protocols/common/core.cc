@@ -13,8 +13,9 @@ Core::Core(const ReplicaConfig& config, const Platform& platform, StateMachineFa
       shield(this->config, self, known, platform.network, counters),
       service(new_service()) {}
 
-std::shared_ptr<Service> Core::new_service() {
-  auto made = std::make_shared<Service>(config.cluster, factory(), counters);
+std::shared_ptr<Service> Core::new_service(WithMachine with) {
+  auto made = std::make_shared<Service>(
+      config.cluster, with == WithMachine::kYes ? factory() : service->shared_machine(), counters);
   made->machine().set_time(now());
   return made;
 }
@@ -32,6 +33,25 @@ MemberSet Core::fast_followers() const {
 void Core::learn(const Standing& other) {
   known.learn(other.table);
   highest_round = std::max(highest_round, other.promised.round);
+}
+
+void Core::announce_view() {
+  shield.clients().send_to_all_heard_since(now() - std::min(now(), timing.stall()), view_info());
+}
+
+Bytes Core::own_record(ClientMessage type, ByteView body) const {
+  Record record;
+  record.request.type = type;
+  record.request.number = RequestNumber{shield.packets_sealed()};
+  record.request.body = {body};
+  return encode(record);
+}
+
+bool Core::has_room(bool leading) const {
+  const uint64_t limit = tuning.uncommitted_bytes * (leading ? 1 : 2);
+  const Slot done = std::min(commit, service->executed());
+  return log.bytes_after(done) + service->sessions().undo_bytes() < limit &&
+         journal.backlog_bytes() < 2 * limit;
 }
 
 void Core::append(ByteView record, const Digest& digest, bool confirmed) {
@@ -108,32 +128,34 @@ void Core::install(const View& next, StartingLog starting) {
 }
 
 void Core::report_install() {
+  if (own_state_suspicious) return;
   for (; !unreported_.empty() && journal.is_durable(unreported_.front().ticket);
        unreported_.pop_front()) {
     observer->installed(unreported_.front().view, unreported_.front().log);
   }
 }
 
-bool Core::execute_to(Slot slot) {
+bool Core::execute_to(Slot slot, const std::function<void(Slot, Answer)>& executed) {
   const uint64_t enough = service->work() + Service::kWorkBudget;
   for (size_t i = 0; i < kWorkPerStep && service->executed() < slot && service->work() < enough;
        ++i) {
     service->look_ahead(
         [&](Slot next) { return next <= slot ? std::optional(log[next].record) : std::nullopt; });
-    service->execute(log[service->executed() + 1].record);
+    Answer answer = service->execute(log[service->executed() + 1].record);
     service->commit_to(commit);
+    if (executed) executed(service->executed(), std::move(answer));
   }
   if (service->executed() >= slot) return true;
   clock.wake_now();
   return false;
 }
 
-std::unique_ptr<SnapshotSource> Core::take_snapshot() {
+std::unique_ptr<SnapshotSource> Core::take_snapshot(WithMachine with) {
   service->undo_to(commit);
   clock.wake_now();
   const Slot slot = service->executed();
   return std::make_unique<SnapshotSource>(service, log.point(slot), log[slot].last_write,
-                                          tuning.snapshot_chunk_bytes);
+                                          tuning.snapshot_chunk_bytes, with);
 }
 
 void Core::trim_log(Slot pinned) {

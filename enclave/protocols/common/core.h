@@ -1,4 +1,4 @@
-// The state that all parts of the ordered protocol share, and the few ways in which it changes.
+// The state that all parts of a replica share, and the few ways in which it changes.
 #pragma once
 
 #include "enclave/protocols/clock.h"
@@ -35,6 +35,7 @@ struct Core : DurableState {
   const Tuning& tuning = config.tuning;
   const StateMachineFactory factory;
   Observer* const observer;
+  WithMachine in_transfers = WithMachine::kYes;  // Set before recovery.
 
   Incarnations known{directive.members, directive.last_replica};  // Durable too.
   const MemberIndex index;
@@ -42,14 +43,16 @@ struct Core : DurableState {
 
   // Volatile.
   bool suspicious = true;
-  const char* stopped = nullptr;  // Why this incarnation does nothing any more.
-  uint64_t highest_round = 0;     // Of any promise heard of.
+  bool own_state_suspicious = false;  // The same, of a machine that does not follow the log.
+  const char* stopped = nullptr;      // Why this incarnation does nothing any more.
+  uint64_t highest_round = 0;         // Of any promise heard of.
   Electorate voting =
       electorate({directive.roster});  // Of the view that this incarnation installed.
   ViewNumber established;  // The last of its views that a quorum is known to have on disk,
   RosterNumber established_roster{};   // and the last such that was not joint.
   std::optional<ReplicaId> successor;  // Whom the leader of `view` asks to take over.
   uint64_t wish_heeded = 0;            // The last directive for which it did so as leader.
+  std::optional<Route> route;          // Never under the ordered protocol.
   Counters counters;
   Clock clock;
   Timing timing{tuning, voting.quorum().commit() - 1};
@@ -79,6 +82,19 @@ struct Core : DurableState {
     for (const MemberIndex to : Each{members}) send(to, message);
   }
 
+  ViewInfo view_info(const std::optional<WriteMark>& committed = {}) const {
+    const bool known = route || config.cluster.is_ordered();
+    return {known ? view.number : ViewNumber{}, view.sequenced(), committed, route};
+  }
+  // Clients that wait learn of the view now, not at their next retry.
+  void announce_view();
+  // A record of the replica's own, different from all others of this incarnation.
+  Bytes own_record(ClientMessage type, ByteView body = {}) const;
+
+  // Whether memory and disk have room for more entries. A follower allows more than its leader,
+  // whose log it must be able to take whole.
+  bool has_room(bool leading) const;
+
   // Within a view. `confirmed`: the entry is known to be the leader's entry for its slot.
   void append(ByteView record, const Digest& digest, bool confirmed);
   void mark_synced(Slot slot);
@@ -89,11 +105,12 @@ struct Core : DurableState {
   Ticket promise(const ViewNumber& number, const Table& table);
   void install(const View& next, StartingLog starting);
 
-  std::shared_ptr<Service> new_service();
+  // Without a machine of its own, it shares the present one.
+  std::shared_ptr<Service> new_service(WithMachine with = WithMachine::kYes);
   // Executes a bounded number of entries. True once it has reached `slot`.
-  bool execute_to(Slot slot);
+  bool execute_to(Slot slot, const std::function<void(Slot, Answer)>& executed = {});
   // Of committed state. A leader takes back what it ran ahead, and runs it again afterwards.
-  std::unique_ptr<SnapshotSource> take_snapshot();
+  std::unique_ptr<SnapshotSource> take_snapshot(WithMachine with = WithMachine::kYes);
   // Forgets executed entries beyond the bounds, sparing those after `pinned` while it can.
   void trim_log(Slot pinned);
 

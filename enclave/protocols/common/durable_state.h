@@ -16,7 +16,7 @@ struct DurableState {
 };
 
 // Each record starts with its type. docs/storage.md lists them.
-enum class JournalRecord : uint8_t { kEntry = 1, kProgress, kStanding, kRewind };
+enum class JournalRecord : uint8_t { kEntry = 1, kProgress, kStanding, kRewind, kOwn };
 
 struct ProgressRecord {
   static constexpr auto kType = JournalRecord::kProgress;
@@ -49,6 +49,14 @@ struct RewindRecord {
   STAMPEDE_FIELDS(keep)
 };
 
-using JournalRecords = MessageSet<EntryRecord, ProgressRecord, StandingRecord, RewindRecord>;
+// An operation on a state machine that does not follow the log.
+struct OwnRecord {
+  static constexpr auto kType = JournalRecord::kOwn;
+  Rest operation;
+  STAMPEDE_FIELDS(operation)
+};
+
+using JournalRecords =
+    MessageSet<EntryRecord, ProgressRecord, StandingRecord, RewindRecord, OwnRecord>;
 
 }  // namespace stampede

@@ -51,6 +51,8 @@ Ticket Journal::promised() {
   return sync(write(StandingRecord{state_.promised, known_.table(), state_.view}));
 }
 
+Ticket Journal::applied_own(ByteView operation) { return sync(write(OwnRecord{}, operation)); }
+
 Ticket Journal::installed(const LogPoint& keep, const std::optional<WriteMark>& snapshot) {
   Ticket ticket{};
   if (disk_) {

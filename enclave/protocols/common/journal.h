@@ -22,6 +22,7 @@ class Journal {
   void appended(bool binding);
   void synced_further();
   Ticket promised();
+  Ticket applied_own(ByteView operation);
   // With `snapshot`, the log starts from the snapshot just stored, whose last write it is.
   Ticket installed(const LogPoint& keep, const std::optional<WriteMark>& snapshot);
 

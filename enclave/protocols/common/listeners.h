@@ -40,8 +40,7 @@ class Listeners {
       }
       core_.shield.clients()
           .to({item->first, await.reply_address})
-          .add(ViewInfo{core_.view.number, core_.view.sequenced(),
-                        committed_after(core_, await.seen)});
+          .add(core_.view_info(committed_after(core_, await.seen)));
       item = waiting_.erase(item);
     }
   }

@@ -57,6 +57,13 @@ bool Recovery::replay(const RewindRecord& rewind) {
   return true;
 }
 
+bool Recovery::replay(const OwnRecord& own) {
+  if (core_.in_transfers == WithMachine::kYes) return false;
+  Bytes unused;
+  core_.service->machine().apply(own.operation.bytes, unused);
+  return true;
+}
+
 void Recovery::discard() {
   loader_.reset();
   table_.clear();

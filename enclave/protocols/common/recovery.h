@@ -23,6 +23,7 @@ class Recovery final : public RecoverySink {
   bool replay(const ProgressRecord& progress);
   bool replay(const StandingRecord& standing);
   bool replay(const RewindRecord& rewind);
+  bool replay(const OwnRecord& own);
   bool checked(bool made_sense);
 
   Core& core_;

@@ -14,7 +14,7 @@ SnapshotReceiver::SnapshotReceiver(Core& core, const ViewNumber& view, MemberInd
       view_(view),
       source_(source),
       transfer_(core.journal.begin_snapshot()),
-      loader_(core.new_service()) {}
+      loader_(core.new_service(core.in_transfers), core.in_transfers) {}
 
 SnapshotReceiver::~SnapshotReceiver() {
   SealedLog* disk = core_.journal.disk();
@@ -49,7 +49,12 @@ bool SnapshotReceiver::load_next_chunk() {
   if (size == 0) {
     loaded_ = loader_.finish();
     failed_ = !loaded_;
-    if (loaded_ && disk != nullptr) disk->finish_snapshot();
+    if (!loaded_ || disk == nullptr) return false;
+    if (core_.in_transfers == WithMachine::kYes) {
+      disk->finish_snapshot();
+    } else {
+      own_machine_ = loader_.service()->machine().snapshot();
+    }
     return false;
   }
   failed_ = size > kMaxChunkBytes;
@@ -60,6 +65,20 @@ bool SnapshotReceiver::load_next_chunk() {
   if (disk != nullptr) disk->add_snapshot_chunk(chunk);
   stream_.erase(stream_.begin(), stream_.begin() + static_cast<ptrdiff_t>(kLengthBytes + size));
   return true;
+}
+
+// Outside a view nothing changes it, so the stored snapshot lacks nothing when it is adopted.
+void SnapshotReceiver::store_own_machine() {
+  SealedLog& disk = *core_.journal.disk();
+  if (!disk.snapshot_has_room()) return;
+  stream_.clear();
+  const bool more = own_machine_->next(core_.tuning.snapshot_chunk_bytes, stream_);
+  if (loader_.service()->machine().fault() != nullptr) return;
+  bytes_ += stream_.size();
+  core_.clock.wake_now();
+  if (more) return disk.add_snapshot_chunk(stream_);
+  own_machine_.reset();
+  disk.finish_snapshot();
 }
 
 void SnapshotReceiver::pull() {
@@ -81,6 +100,7 @@ SnapshotReceiver::Progress SnapshotReceiver::step() {
     core_.clock.wake_now();
     break;
   }
+  if (own_machine_) store_own_machine();
   if (const char* fault = loader_.service()->machine().fault()) core_.stopped = fault;
 
   using State = SealedLog::SnapshotState;

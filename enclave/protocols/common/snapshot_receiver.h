@@ -24,6 +24,7 @@ class SnapshotReceiver {
  private:
   bool load_next_chunk();
   bool gather(size_t size);
+  void store_own_machine();
   void pull();
 
   Core& core_;
@@ -31,6 +32,8 @@ class SnapshotReceiver {
   const MemberIndex source_;
   const uint64_t transfer_;  // Also this replica's number for the snapshot on its disk.
   SnapshotLoader loader_;
+  std::unique_ptr<SnapshotReader>
+      own_machine_;  // While it goes to the disk behind the peer's chunks.
   Window window_{0, kSnapshotWindowPieces};
   Bytes stream_;
   uint64_t bytes_ = 0;

@@ -9,7 +9,7 @@ constexpr size_t kSnapshotPieceOverhead = 35;
 
 SnapshotSender::SnapshotSender(Core& core)
     : core_(core),
-      source_(core.take_snapshot()),
+      source_(core.take_snapshot(core.in_transfers)),
       slot_(source_->header().point.slot),
       piece_bytes_(core.config.cluster.packet_bytes - kHeaderBytes - kSnapshotPieceOverhead) {}
 

@@ -1,7 +1,5 @@
 #include "enclave/protocols/common/timeouts.h"
 
-#include "enclave/protocols/ordered/sequencer_watch.h"
-
 namespace stampede {
 namespace {
 
@@ -46,9 +44,9 @@ void Timeouts::ask() {
   if (core_.voting.commits(bit(core_.index))) core_.clock.wake_now();
 }
 
-void Timeouts::set_timer() {
+void Timeouts::set_timer(Slot after) {
   StateMachine& machine = core_.service->machine();
-  if (core_.service->executed() < core_.log.end() || machine.fault() != nullptr) return;
+  if (core_.service->executed() < after || machine.fault() != nullptr) return;
   due_.clear();
   const Micros next = machine.due_timeouts(0, 1, due_);
   if (due_.empty()) {
@@ -82,7 +80,7 @@ std::optional<Bytes> Timeouts::step() {
   }
   if (body.empty()) return std::nullopt;
   collecting_ = false;
-  return make_own_record(core_, ClientMessage::kTimeouts, body);
+  return core_.own_record(ClientMessage::kTimeouts, body);
 }
 
 }  // namespace stampede

@@ -14,8 +14,9 @@ class Timeouts {
 
   // The record to put into the log, once there is one.
   std::optional<Bytes> step();
-  // After the step's entries have run, since they may have set a deadline.
-  void set_timer();
+  // After the step's entries have run, since they may have set a deadline. It does nothing
+  // until the entry at `after` has.
+  void set_timer(Slot after);
 
  private:
   void ask();

@@ -6,10 +6,7 @@ namespace stampede {
 
 Leader::Leader(Core& core, Suspicion& suspicion) : core_(core), suspicion_(suspicion) {
   core_.counters.add(Counter::views_led);
-  // Clients that wait learn of the view now, not at their next retry.
-  const Micros recently = core_.now() - std::min(core_.now(), core_.timing.stall());
-  core_.shield.clients().send_to_all_heard_since(
-      recently, ViewInfo{core_.view.number, core_.view.sequenced()});
+  core_.announce_view();
 }
 
 void Leader::on_stamped(const Stamped& packet) {
@@ -43,7 +40,7 @@ void Leader::on_ack(MemberIndex from, const Ack& ack) {
   if (core_.view.sequenced()) {
     watch_.probe();
   } else {
-    normal_.order(make_own_record(core_, ClientMessage::kProbe));
+    normal_.order(core_.own_record(ClientMessage::kProbe));
   }
 }
 
@@ -64,7 +61,7 @@ void Leader::step() {
   sync_.step(normal_.busy_at(), sequenced ? gaps_.blocking() : 0);
   replies_.step();
   listeners_.step();
-  timeouts_.set_timer();
+  timeouts_.set_timer(core_.log.end());
   if (full && normal_.has_room()) core_.clock.wake_now();
   watch_.step();
   suspicion_.trust_for(sync_.healthy() ? kNever : 0);

@@ -54,13 +54,7 @@ void NormalCase::order(ByteView record) {
   window_.fill(*cell, Window::State::kConfirmed, record);
 }
 
-bool NormalCase::has_room() const {
-  // A follower allows more than its leader, whose log it must be able to take whole.
-  const uint64_t limit = core_.tuning.uncommitted_bytes * (leading_ ? 1 : 2);
-  const Slot done = std::min(core_.commit, core_.service->executed());
-  return core_.log.bytes_after(done) + core_.service->sessions().undo_bytes() < limit &&
-         core_.journal.backlog_bytes() < 2 * limit && !replies_.congested();
-}
+bool NormalCase::has_room() const { return core_.has_room(leading_) && !replies_.congested(); }
 
 bool NormalCase::may_append(const Window::Cell& cell) const {
   return cell.state == Window::State::kConfirmed ||

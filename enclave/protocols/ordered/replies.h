@@ -1,8 +1,7 @@
-// Votes and replies on their way to clients. Each waits until it may leave; a long reply is then
-// kept until its client has all of it.
+// Votes and replies on their way to clients. Each waits until it may leave.
 #pragma once
 
-#include "enclave/protocols/common/core.h"
+#include "enclave/protocols/common/reply_sender.h"
 
 namespace stampede {
 
@@ -14,8 +13,7 @@ class Replies {
   void vote(const Record& record);
   void reply(const Record& record, Answer answer);
 
-  // Forgets the replies that the client is done with, and says how long the next one may be.
-  size_t budget_for(const Record& record);
+  size_t budget_for(const Record& record) { return sender_.budget_for(record); }
   bool congested() const;
 
   // True if the client now waits for a slow commit.
@@ -24,21 +22,6 @@ class Replies {
   void step();
 
  private:
-  struct Reply {
-    ReturnAddress client;
-    RequestNumber number{};
-    Slot slot{};
-    ReplyHead head;
-    Answer answer;
-    bool released = false;
-
-    size_t cost() const { return sizeof(Reply) + answer.view().size(); }
-  };
-  struct Kept {
-    std::map<RequestNumber, std::shared_ptr<Reply>> replies;
-    size_t bytes = 0;
-    Micros used_at = 0;
-  };
   struct HeldVote {
     Ticket ticket;
     ReturnAddress client;
@@ -49,18 +32,13 @@ class Replies {
     std::shared_ptr<Reply> reply;
   };
 
-  void keep(const std::shared_ptr<Reply>& reply);
-  void forget_unused_since(Micros time);
-  void send(const Reply& reply, const ReturnAddress& client, size_t from, size_t to);
   void release();
 
   Core& core_;
+  ReplySender sender_{core_};
   Fifo<HeldVote> votes_;
   Fifo<HeldReply> held_;
   size_t held_bytes_ = 0;
-  std::map<Caller, Kept> kept_;
-  size_t kept_bytes_ = 0;
-  Micros sweep_at_ = 0;
   std::multimap<Slot, ReturnAddress> awaiting_commit_;
 };
 

@@ -10,14 +10,6 @@ constexpr uint32_t kAttemptsWhileHeard = 4 * kAttempts;
 
 }  // namespace
 
-Bytes make_own_record(const Core& core, ClientMessage type, ByteView body) {
-  Record record;
-  record.request.type = type;
-  record.request.number = RequestNumber{core.shield.packets_sealed()};
-  record.request.body = {body};
-  return encode(record);
-}
-
 void SequencerWatch::send_canary() {
   ++attempts_;
   last_sent_at_ = core_.now();
@@ -33,7 +25,7 @@ void SequencerWatch::relay(ByteView record) {
 
 void SequencerWatch::probe() {
   if (!canary_.empty()) return;
-  canary_ = make_own_record(core_, ClientMessage::kProbe);
+  canary_ = core_.own_record(ClientMessage::kProbe);
   send_canary();
 }
 

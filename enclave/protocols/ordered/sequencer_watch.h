@@ -8,9 +8,6 @@
 
 namespace stampede {
 
-// A record of the leader's own, different from all others of this incarnation.
-Bytes make_own_record(const Core& core, ClientMessage type, ByteView body = {});
-
 class SequencerWatch {
  public:
   explicit SequencerWatch(Core& core) : core_(core), heard_at_(core.now()) {}

@@ -38,13 +38,14 @@ std::string name_of(const std::string& value) {
   return value.empty() ? "" : std::to_string(std::hash<std::string>()(value));
 }
 
-// Each one also returns the value that it found, which makes the check far stricter.
-kv::Operation operation_for(const Request& request) {
+// Unless it is `blind`, each one also returns the value that it found, which makes the check far
+// stricter.
+kv::Operation operation_for(const Request& request, bool blind) {
   const ByteView key(request.key);
-  const kv::Put put{key, ByteView(request.value), true};
+  const kv::Put put{key, ByteView(request.value), !blind};
   if (request.kind == Kind::kGet) return kv::Range{key};
   if (request.kind == Kind::kPut) return put;
-  if (request.kind == Kind::kDel) return kv::DeleteRange{key, {}, true};
+  if (request.kind == Kind::kDel) return kv::DeleteRange{key, {}, !blind};
   const auto target =
       request.expect.empty() ? kv::CompareTarget::kVersion : kv::CompareTarget::kValue;
   const kv::Compare compare{key, target, kv::Relation::kEqual, 0, ByteView(request.expect)};
@@ -91,6 +92,7 @@ class Recorder {
 
   void start(uint32_t client) {
     Request request{client, kKindDeck[random_() % kKindDeck.size()]};
+    if (settings_.blind && request.kind == Kind::kCas) request.kind = Kind::kGet;
     request.key = "history/" + std::to_string(settings_.seed) + "/" +
                   std::to_string(random_() % settings_.keys);
     if (request.kind == Kind::kPut || request.kind == Kind::kCas) {
@@ -101,20 +103,21 @@ class Recorder {
     next_start_[client] = kNever;
     ++open_;
     request.call_ns = clock_ns();
-    store_.execute(operation_for(request),
+    store_.execute(operation_for(request, settings_.blind),
                    [this, request](Result<KvReply> reply) { finish(request, reply); });
   }
 
   void finish(const Request& request, Result<KvReply>& reply) {
     const int64_t return_ns = clock_ns();
     const std::string saw = reply ? value_found(*reply) : "";
+    const bool blind = settings_.blind && request.kind != Kind::kGet;
     const char* outcome = "committed";
     if (!reply) outcome = reply.error().effect == Effect::kNone ? "refused" : "undecided";
     out_ << R"({"client":)" << request.client << R"(,"kind":")" << kKindNames[raw(request.kind)]
          << R"(","key":")" << request.key << R"(","value":")" << name_of(request.value)
          << R"(","expect":")" << name_of(request.expect) << R"(","outcome":")" << outcome
          << R"(","saw":")" << name_of(saw) << R"(","call_ns":)" << request.call_ns
-         << R"(,"return_ns":)" << return_ns << "}\n";
+         << R"(,"return_ns":)" << return_ns << (blind ? R"(,"blind":true)" : "") << "}\n";
     if (reply) {
       const bool wrote = request.kind == Kind::kCas ? reply->succeeded : request.kind != Kind::kGet;
       likely_values_[request.key] = wrote ? request.value : saw;

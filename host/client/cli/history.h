@@ -16,6 +16,7 @@ struct HistorySettings {
   double seconds = 10;
   double rate = 2000;  // About the most operations a second. The checker's memory grows with it.
   uint64_t seed = 1;
+  bool blind = false;  // No write compares, or says what it replaced. Registers can do no more.
 };
 
 void record_history(const ClientOptions& options, const HistorySettings& settings);

@@ -112,6 +112,7 @@ void add_history(CLI::App& app, Arguments& arguments) {
   add_number(command, "--seconds", history.seconds, 0, kMaxSeconds, "Or until SIGINT or SIGTERM");
   add_number(command, "--rate", history.rate, 1, kMaxRate, "The most operations a second");
   command.add_option("--seed", history.seed, "Names the keys, which must not exist yet");
+  command.add_flag("--blind", history.blind, "Only plain gets, puts and deletes, as abd needs");
   command.callback([&] { record_history(arguments.options(), history); });
 }
 

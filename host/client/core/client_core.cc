@@ -32,6 +32,7 @@ struct ClientCore::Parts final : RequestSink {
   }
 
   void fail(const Batch& batch, Outcome outcome) {
+    if (batch.may_have_run && outcome != Outcome::kRolledBack) outcome = Outcome::kUndecided;
     if (outcome == Outcome::kUndecided && batch.access == Access::kRead) {
       outcome = Outcome::kUnavailable;
     }
@@ -52,6 +53,8 @@ struct ClientCore::Parts final : RequestSink {
     // The leader holds too many of this client's replies already.
     if (done == 0) requests.pacing().lost();
     batch->drop_first(done);
+    // Another replica may have got further with a copy.
+    batch->may_have_run = batch->time.has_value();
     queue.put_back(std::move(batch));
   }
 
@@ -69,6 +72,14 @@ struct ClientCore::Parts final : RequestSink {
       outcome = head->status == ReplyStatus::kOk ? Outcome::kOk : outcome_of(head->status);
       if (outcome != Outcome::kRolledBack) saw(head->last_write, true);
     }
+    if (request.asks_time) return take_time(std::move(request.batch), outcome, reply);
+    if (request.type == ClientMessage::kUploadRun && upload->time() && reply != nullptr &&
+        outcome == Outcome::kUndecided) {
+      // Its pieces went to another replica. Under one time, it can take effect only once.
+      BatchPtr again = end_upload();
+      again->may_have_run = true;
+      return queue.put_back(std::move(again));
+    }
     if (request.type == ClientMessage::kUploadPiece && upload) {
       if (outcome == Outcome::kOk) return upload->piece_committed();
       if (outcome == Outcome::kUndecided) outcome = Outcome::kUnavailable;
@@ -76,6 +87,17 @@ struct ClientCore::Parts final : RequestSink {
     BatchPtr batch = request.batch ? std::move(request.batch) : end_upload();
     if (outcome != Outcome::kOk) return fail(*batch, outcome);
     deliver(std::move(batch), reply->bytes(), request.commit == Commit::kFast);
+  }
+
+  void take_time(BatchPtr batch, Outcome outcome, const ReplyAssembly* reply) {
+    uint32_t size = 0;
+    Slot time{};
+    if (outcome != Outcome::kOk || !Reader(reply->bytes())(size, time)) {
+      const bool told = outcome == Outcome::kDenied || outcome == Outcome::kRolledBack;
+      return fail(*batch, told ? outcome : Outcome::kUnavailable);
+    }
+    batch->time = time;
+    queue.put_back(std::move(batch));
   }
 
   RequestNumber reserved_from() const override { return upload ? upload->first() : next_number; }
@@ -93,7 +115,12 @@ struct ClientCore::Parts final : RequestSink {
   }
   void on(const Member& sender, const ReplyPiece& piece) {
     if (!leads(sender, piece.view)) return;
-    if (piece.head) hear_of(piece.view, !piece.head->fast_set.empty());
+    if (link.route()) {
+      if (piece.head && piece.head->attempt > 1) link.prefer(sender.id);
+      route_is_old = route_is_old || piece.view.round > link.view().round;
+    } else if (piece.head && link.view().round != 0) {
+      hear_of(piece.view, !piece.head->fast_set.empty());
+    }
     requests.on_piece(piece);
   }
   void on(const Member& sender, const Vote& vote) {
@@ -104,8 +131,9 @@ struct ClientCore::Parts final : RequestSink {
     if (leads(sender, committed.view)) requests.on_committed(committed);
   }
   void on(const Member& sender, const ViewInfo& info) {
-    hear_of(info.view, info.sequenced);
-    if (info.committed) saw(*info.committed, info.view == link.view() && leads(sender, info.view));
+    if (info.view.round == 0 && link.route() && link.prefers(sender.id)) link.prefer_another();
+    if (link.hear_of(info, clock.now())) requests.on_new_view();
+    if (info.committed) saw(*info.committed, info.view == link.view() && link.takes_writes(sender));
   }
 
   void on_new_key() {
@@ -132,19 +160,34 @@ struct ClientCore::Parts final : RequestSink {
   bool numbers_left(size_t count) const {
     return raw(next_number) + count - raw(requests.floor()) <= kMaxOpenRequests;
   }
-  void send(RequestNumber number, OpenRequest request) {
-    request.seen = status.seen;
+  RequestNumber take_number() {
+    return std::exchange(next_number, RequestNumber{raw(next_number) + 1});
+  }
+  void send(RequestNumber number, OpenRequest request, const std::optional<Slot>& time) {
+    request.seen = time ? WriteMark{{}, *time} : status.seen;
     requests.send(number, std::move(request));
+  }
+
+  // False if the first batch of that size needs no time, or has one.
+  bool ask_for_time(bool large) {
+    const Batch& front = *queue.front(large);
+    if (!link.times_writes() || front.time || (!large && front.access == Access::kRead))
+      return false;
+    OpenRequest request{ClientMessage::kRead, front.deadline, queue.pop(large)};
+    request.asks_time = true;
+    send(take_number(), std::move(request), {});
+    return true;
   }
 
   // False if there was nothing that it could send.
   bool send_small() {
     const Batch* front = queue.front(false);
     if (front == nullptr || !may_send(front->access) || !numbers_left(1)) return false;
+    if (ask_for_time(false)) return true;
     const auto type = front->access == Access::kRead ? ClientMessage::kRead : ClientMessage::kWrite;
     const Micros deadline = front->deadline;
-    const RequestNumber number = std::exchange(next_number, RequestNumber{raw(next_number) + 1});
-    send(number, {type, deadline, queue.pop(false)});
+    const std::optional<Slot> time = front->time;
+    send(take_number(), {type, deadline, queue.pop(false)}, time);
     return true;
   }
 
@@ -153,12 +196,13 @@ struct ClientCore::Parts final : RequestSink {
     const size_t piece_bytes = max_body_bytes(config.packet_bytes);
     const Batch* front = queue.front(true);
     if (!upload && front != nullptr && numbers_left(front->body.size() / piece_bytes + 2)) {
+      if (ask_for_time(true)) return true;
       upload.emplace(queue.pop(true), next_number, piece_bytes);
       next_number = RequestNumber{raw(upload->last()) + 1};
     }
     if (!upload || !upload->has_next()) return false;
     auto [number, request] = upload->next();
-    send(number, std::move(request));
+    send(number, std::move(request), upload->time());
     return true;
   }
 
@@ -202,6 +246,12 @@ struct ClientCore::Parts final : RequestSink {
     clock.wake_at(next_locate_at);
   }
 
+  void ask_for_route() {
+    if (!std::exchange(route_is_old, false) || clock.now() < next_locate_at) return;
+    locate(false);
+    next_locate_at = clock.now() + kFirstLocateUs;
+  }
+
   void listen() {
     const std::pair news{status.seen.slot, link.view()};
     if (!clock.reached(listened_at + (news != listened_for ? kListenAgainUs : kListenRefreshUs))) {
@@ -223,6 +273,7 @@ struct ClientCore::Parts final : RequestSink {
   std::optional<Upload> upload;
   RequestNumber next_number{1};
   bool large_turn = false;
+  bool route_is_old = false;  // A reply has come from a later view.
   Micros seen_fresh_until = 0;
   Micros blocked_since = 0;
   Micros next_locate_at = 0;
@@ -268,6 +319,7 @@ Micros ClientCore::step(Micros now) {
   parts.keep_up_to_date();
   parts.send_waiting();
   parts.locate_if_blocked();
+  parts.ask_for_route();
   if (parts.listening) parts.listen();
   parts.requests.set_timers();
   for (const bool large : {false, true}) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "enclave/wire/governance.h"
+
 namespace stampede {
 namespace {
 
@@ -14,7 +16,8 @@ ClusterLink::ClusterLink(const ClientConfig& config, Network& network)
     : config_(config),
       link_{network, config.group, config.packet_bytes},
       keys_(config.key),
-      replicas_(config.replicas) {}
+      replicas_(config.replicas),
+      preferred_(config.session[0]) {}
 
 bool ClusterLink::knows(ReplicaId id) const {
   return std::find(replicas_.begin(), replicas_.end(), id) != replicas_.end();
@@ -94,6 +97,33 @@ bool ClusterLink::hear_of(const ViewNumber& view, bool sequenced, Micros now) {
   return std::exchange(view_, view) != view;
 }
 
+bool ClusterLink::hear_of(const ViewInfo& info, Micros now) {
+  const bool changed = hear_of(info.view, info.sequenced, now);
+  if (info.view.round == 0 || info.view != view_) return false;
+  std::optional<Route> route = info.route;
+  if (route && route->timed_writes && config_.client == kControlPlane) {
+    route = Route{{}, view_.leader, view_.leader};
+  }
+  return std::exchange(route_, route) != route || changed;
+}
+
+bool ClusterLink::takes_writes(const Member& sender) const {
+  if (route_) return route_->writer.value_or(sender.id) == sender.id;
+  return sender.id == view_.leader && sender.incarnation == view_.incarnation;
+}
+
+void ClusterLink::prefer(ReplicaId replica) {
+  preferred_ = std::find(replicas_.begin(), replicas_.end(), replica) - replicas_.begin();
+}
+
+// Where any replica will do, the first two attempts go to the preferred one, and the rest in turn.
+ReplicaId ClusterLink::taker_of(const Request& request) {
+  if (!route_) return view_.leader;
+  if (const auto& named = request.writes() ? route_->writer : route_->reader) return *named;
+  if (request.attempt == UINT8_MAX) ++preferred_;
+  return replicas_[(preferred_ + std::max<size_t>(request.attempt, 1) - 1) % replicas_.size()];
+}
+
 template <class... Fields>
 void ClusterLink::send_as(PacketKind kind, Peer to, const Fields&... fields) {
   if (!outbox_) return;
@@ -105,7 +135,7 @@ void ClusterLink::send_as(PacketKind kind, Peer to, const Fields&... fields) {
 
 void ClusterLink::send(const Request& request, bool insist) {
   if (sequenced_) send_as(PacketKind::kOrdered, group_peer(), request);
-  if (!sequenced_ || insist) send_as(PacketKind::kDirect, replica_peer(view_.leader), request);
+  if (!sequenced_ || insist) send_as(PacketKind::kDirect, replica_peer(taker_of(request)), request);
 }
 
 void ClusterLink::send(const Fetch& fetch) {

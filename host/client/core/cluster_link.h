@@ -30,7 +30,24 @@ class ClusterLink {
 
   const ViewNumber& view() const { return view_; }
   bool sequenced() const { return sequenced_; }
-  // True if requests go elsewhere from now on.
+  // Nothing under the ordered protocol.
+  const std::optional<Route>& route() const { return route_; }
+  bool times_writes() const { return route_ && route_->timed_writes; }
+  // Under a route, a reply has its sender in the place of the view's leader.
+  bool is_current(const ViewNumber& of_reply) const {
+    return route_ ? of_reply.round == view_.round : of_reply == view_;
+  }
+  // Whether `sender` is among the first to know of each commit in the present view.
+  bool takes_writes(const Member& sender) const;
+  // It has answered a request that another did not.
+  void prefer(ReplicaId replica);
+  void prefer_another() { ++preferred_; }
+  bool prefers(ReplicaId replica) const {
+    return replicas_[preferred_ % replicas_.size()] == replica;
+  }
+
+  // Each is true if requests go elsewhere from now on.
+  bool hear_of(const ViewInfo& info, Micros now);
   bool hear_of(const ViewNumber& view, bool sequenced, Micros now);
 
   // `insist`: in a sequenced view, also asks the leader to pass the request on.
@@ -45,6 +62,7 @@ class ClusterLink {
   bool open_welcome(const Header& header);
   bool open_reply(const Header& header);
   bool knows(ReplicaId id) const;
+  ReplicaId taker_of(const Request& request);
   template <class... Fields>
   void send_as(PacketKind kind, Peer to, const Fields&... fields);
 
@@ -60,6 +78,8 @@ class ClusterLink {
 
   ViewNumber view_;
   bool sequenced_ = false;
+  std::optional<Route> route_;
+  size_t preferred_;  // Of `replicas_`, where the route leaves the choice.
   Micros view_heard_at_ = 0;
 };
 

@@ -28,7 +28,7 @@ void OpenRequests::cancel(RequestNumber first, RequestNumber last) {
 
 void OpenRequests::transmit(Iterator item, bool insist) {
   OpenRequest& request = item->second;
-  const ByteView body = request.batch ? request.batch->body : request.body;
+  const ByteView body = request.batch && !request.asks_time ? request.batch->body : request.body;
   link_.send(Request{request.type,
                      request.attempt,
                      config_.reply_address,
@@ -54,7 +54,7 @@ void OpenRequests::fetch(Iterator item, Ranges bytes, bool want_commit) {
 void OpenRequests::retry(Iterator item, bool insist) {
   OpenRequest& request = item->second;
   ++retries_;
-  if (request.reply && request.reply->view == link_.view() &&
+  if (request.reply && link_.is_current(request.reply->view) &&
       request.unanswered_fetches < kFetchesBeforeResending) {
     ++request.unanswered_fetches;
     // Without the head, the votes may well be there already.
@@ -145,6 +145,10 @@ void OpenRequests::close(Iterator item, bool answered) {
       scan_at_ = 0;
     }
   }
+  if (!answered && item->second.first.order > given_up_order_) {
+    given_up_order_ = sendings_;
+    link_.prefer_another();
+  }
   OpenRequest request = std::move(item->second);
   open_.erase(item);
   sink_.closed(request, answered && request.reply ? &*request.reply : nullptr);
@@ -166,7 +170,7 @@ void OpenRequests::tend(Iterator item, Scan& scan) {
   OpenRequest& request = item->second;
   scan_at_ = std::min(scan_at_, request.deadline);
   auto& reply = request.reply;
-  if (request.latest.order <= old_view_order_ && !(reply && reply->view == link_.view())) {
+  if (request.latest.order <= old_view_order_ && !(reply && link_.is_current(reply->view))) {
     retry_if_room(item, scan);
     return;
   }
@@ -180,7 +184,9 @@ void OpenRequests::tend(Iterator item, Scan& scan) {
   const bool passed = reply && reply->bytes().size() <= kReplyBurstBytes &&
                       request.unanswered_fetches == 0 && request.latest.order < answered_order_;
   const size_t missing = passed ? reply->outstanding() : 0;
-  const Micros due = std::max(request.active_at, way_open_at_) + pacing_.overtaken_us();
+  // Under a route, reads overtake writes as a matter of course.
+  const Micros patience = link_.route() ? pacing_.silence_us() : pacing_.overtaken_us();
+  const Micros due = std::max(request.active_at, way_open_at_) + patience;
   if (missing == 0 && clock_.now() < due) {
     scan_at_ = std::min(scan_at_, due);
     return;

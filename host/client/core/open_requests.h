@@ -18,6 +18,7 @@ struct OpenRequest {
   BatchPtr batch;  // Of a read or a write.
   Bytes body;      // Of a part of an upload.
   WriteMark seen;
+  bool asks_time = false;  // For `batch`, which it does not carry.
 
   // The first attempt, and the latest attempt or fetch. `order` counts this client's sendings.
   struct Sending {
@@ -100,6 +101,8 @@ class OpenRequests {
   uint64_t sendings_ = 0;
   uint64_t answered_order_ = 0;  // The latest sending known to have been committed.
   uint64_t old_view_order_ = 0;  // The latest sending before the present view was known.
+  uint64_t given_up_order_ =
+      0;  // The latest sending before a timeout turned it to another replica.
   Micros progress_at_ = 0;
   Micros way_open_at_ = 0;  // When the last silence ended.
   Micros scan_at_ = kNever;

@@ -18,6 +18,8 @@ struct Batch {
   bool large = false;  // One operation, bare, that needs an upload.
   Bytes body;
   std::vector<Operation> operations;
+  std::optional<Slot> time;   // Under a route with timed writes, once it has one.
+  bool may_have_run = false;  // It is to be sent again under that time.
 
   // Drops the first `count` operations, which is fewer than all.
   void drop_first(size_t count);

@@ -19,6 +19,7 @@ class Upload {
   RequestNumber last() const { return RequestNumber{raw(first_) + pieces_}; }
 
   Micros deadline() const { return batch_->deadline; }
+  const std::optional<Slot>& time() const { return batch_->time; }
   bool may_have_run() const { return sent_ > pieces_; }
   BatchPtr take_batch() { return std::move(batch_); }
 

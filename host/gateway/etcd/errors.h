@@ -62,7 +62,10 @@ inline grpc::Status status_of(kv::Error error) {
     case kv::Error::kTooMuchWork:
       return too_large();
     case kv::Error::kResultCompacted:
+    case kv::Error::kRegistersFull:
       return timed_out();
+    case kv::Error::kRegistersOnly:
+      return {Code::kUnimplemented, kv::describe(error)};
     case kv::Error::kPermissionDenied:
     case kv::Error::kLeaseReserved:
       return permission_denied();

@@ -39,7 +39,8 @@ class ProvisionTest : public testing::Test {
 TEST_F(ProvisionTest, OpensWhatTheControlPlaneSealed) {
   Provision expected;
   expected.config.cluster = {
-      GroupId{7}, Durability::kMemory, 2, SyncSchedule::kConstant, 1024, true, 0x111, 0x222};
+      GroupId{7}, Durability::kMemory, 2, SyncSchedule::kConstant, 1024, true, 0x111, 0x222,
+      "raft"};
   expected.config.self = ReplicaId{9};
   expected.config.control = filled(1);
   expected.config.directive = {
@@ -53,7 +54,8 @@ TEST_F(ProvisionTest, OpensWhatTheControlPlaneSealed) {
       {{ReplicaId{8}, 0x666}},
       {RosterNumber{1}, {ReplicaId{8}}, 1, 3},
       Roster{RosterNumber{2}, {ReplicaId{9}}, 2, 0},
-      ReplicaId{9}};
+      ReplicaId{9},
+      {0x777, {ReplicaId{9}, ReplicaId{8}}}};
   expected.config.old_disk_keys = {{KeyGeneration{1}, filled(9)}};
   expected.config.first_view = WriteMark{{}, Slot{0x333}, {6}};
   expected.config.witnessed = WriteMark{{}, Slot{0x444}, {7}};

@@ -1,17 +1,15 @@
-#include "enclave/protocols/ordered/report.h"
+#include "enclave/protocols/common/report.h"
 
 namespace stampede {
 namespace {
 
-Role role_of(const Core& core, const Views& views, bool recovering) {
+Role role_of(const Core& core, const ViewChange& views, bool recovering) {
   if (core.stopped != nullptr) return Role::kStopped;
   if (recovering) return Role::kRecovering;
-  if (views.leader) return Role::kLeader;
-  if (views.follower) return Role::kFollower;
   return views.catch_up ? Role::kCatchingUp : Role::kElecting;
 }
 
-std::string problem_of(const Core& core, const Views& views, const ReplicaStatus& status) {
+std::string problem_of(const Core& core, const ViewChange& views, const ReplicaStatus& status) {
   if (core.stopped != nullptr) return core.stopped;
   if (const SealedLog* disk = core.journal.disk()) {
     if (disk->refusal() != nullptr) return disk->refusal();
@@ -28,20 +26,21 @@ std::string problem_of(const Core& core, const Views& views, const ReplicaStatus
     return "catching up (" + std::to_string(views.catch_up->snapshot_bytes() >> 20) +
            " MiB of a snapshot so far)";
   }
-  if (status.serving) return "";
+  if (status.serving || !status.problem.empty()) return status.problem;
   if (views.polling) return views.polling->waiting_for();
-  if (views.leader) return "waiting for a quorum to install the view";
-  return views.follower ? "" : "changing views";
+  if (status.role == Role::kLeader) return "waiting for a quorum to install the view";
+  return views.in_view ? "" : "changing views";
 }
 
 }  // namespace
 
-ReplicaStatus report(const Core& core, const Views& views, bool recovering) {
+ReplicaStatus report(const Core& core, const Driver& driver, bool recovering) {
+  const ViewChange& views = driver.views();
   ReplicaStatus status;
   status.self = core.self;
   status.role = role_of(core, views, recovering);
-  status.serving = status.role == Role::kLeader && views.leader->serving();
-  status.suspicious = core.suspicious;
+  if (core.stopped == nullptr && !recovering) driver.describe(status);
+  status.suspicious = core.suspicious || core.own_state_suspicious;
   const bool all_lost = views.polling && views.polling->all_empty();
   status.rolled_back = views.rolled_back || (all_lost && core.config.witnessed.slot != Slot{});
   status.problem = problem_of(core, views, status);
