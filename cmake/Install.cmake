@@ -48,7 +48,8 @@ install(EXPORT stampede NAMESPACE stampede:: FILE stampede-targets.cmake
 configure_package_config_file(cmake/stampede-config.cmake.in stampede-config.cmake
   INSTALL_DESTINATION ${package})
 write_basic_package_version_file(stampede-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/SignEnclave.cmake enclave/platform/openenclave/enclave.conf
+install(FILES cmake/Application.cmake cmake/SignEnclave.cmake
+  enclave/platform/openenclave/enclave.conf
   ${PROJECT_BINARY_DIR}/stampede-config.cmake
   ${PROJECT_BINARY_DIR}/stampede-config-version.cmake DESTINATION ${package} COMPONENT development)
 add_custom_target(development)

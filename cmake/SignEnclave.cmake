@@ -23,7 +23,11 @@ function(stampede_sign_enclave target)
   if(NOT directory)
     get_target_property(directory ${target} BINARY_DIR)
   endif()
-  set(image ${directory}/${target}.signed)
+  get_target_property(name ${target} OUTPUT_NAME)
+  if(NOT name)
+    set(name ${target})
+  endif()
+  set(image ${directory}/${name}.signed)
   add_custom_command(OUTPUT ${image}
     COMMAND ${STAMPEDE_OPENENCLAVE}/bin/oesign sign
             -e $<TARGET_FILE:${target}> -c ${given_SETTINGS} -k ${given_KEY} -o ${image}
