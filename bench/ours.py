@@ -23,6 +23,7 @@ from stampede.spec import ClusterSpec, load_spec
 from stampede.survey import status_if_known
 
 NO_CRYPTO = ROOT / "build/no-crypto/bin"
+NO_CRYPTO_ENVIRONMENT = {"STAMPEDE_BIN": str(NO_CRYPTO), "STAMPEDE_NO_CRYPTO": "benchmark"}
 NEXT_TO_NO_LOSS = 1e-12  # Percent. `dev up` leaves the relay out at 0.
 # Writes that fill a new cluster's history. From then on it compacts, and reuses its memory.
 AGEING = Timing(seconds=0.6, warmup=0)
@@ -134,7 +135,7 @@ def start_stampede(disk: Path, setup: Setup, load: Load) -> Iterator[Stampede]:
         built_driver()
         (gateway,) = free_addresses(1)
         options.append(f"--etcd-port={gateway.rpartition(':')[2]}")
-    programs = {} if setup.crypto else {"STAMPEDE_BIN": str(NO_CRYPTO)}
+    programs = {} if setup.crypto else NO_CRYPTO_ENVIRONMENT
     with patch.dict(os.environ, programs), dev_cluster(disk, *options) as cluster:
         if not load.controlplane:
             cluster.dev("kill", "controlplane")
