@@ -58,15 +58,13 @@ struct ClientCore::Parts final : RequestSink {
     queue.put_back(std::move(batch));
   }
 
-  BatchPtr end_upload() {
-    if (!upload) return nullptr;
-    requests.cancel(upload->first(), upload->last());
-    BatchPtr batch = upload->take_batch();
-    upload.reset();
-    return batch;
+  BatchPtr end_upload(Upload& upload) {
+    requests.cancel(upload.first(), upload.last());
+    return uploads.end(upload);
   }
 
-  void closed(OpenRequest& request, const ReplyAssembly* reply) override {
+  void closed(RequestNumber number, OpenRequest& request, const ReplyAssembly* reply) override {
+    Upload* const upload = request.batch ? nullptr : uploads.with_request(number);
     Outcome outcome = Outcome::kUndecided;
     if (const ReplyHead* head = reply != nullptr && reply->head() ? &*reply->head() : nullptr) {
       outcome = head->status == ReplyStatus::kOk ? Outcome::kOk : outcome_of(head->status);
@@ -76,15 +74,15 @@ struct ClientCore::Parts final : RequestSink {
     if (request.type == ClientMessage::kUploadRun && upload->time() && reply != nullptr &&
         outcome == Outcome::kUndecided) {
       // Its pieces went to another replica. Under one time, it can take effect only once.
-      BatchPtr again = end_upload();
+      BatchPtr again = end_upload(*upload);
       again->may_have_run = true;
       return queue.put_back(std::move(again));
     }
-    if (request.type == ClientMessage::kUploadPiece && upload) {
+    if (request.type == ClientMessage::kUploadPiece) {
       if (outcome == Outcome::kOk) return upload->piece_committed();
       if (outcome == Outcome::kUndecided) outcome = Outcome::kUnavailable;
     }
-    BatchPtr batch = request.batch ? std::move(request.batch) : end_upload();
+    BatchPtr batch = request.batch ? std::move(request.batch) : end_upload(*upload);
     if (outcome != Outcome::kOk) return fail(*batch, outcome);
     deliver(std::move(batch), reply->bytes(), request.commit == Commit::kFast);
   }
@@ -100,7 +98,9 @@ struct ClientCore::Parts final : RequestSink {
     queue.put_back(std::move(batch));
   }
 
-  RequestNumber reserved_from() const override { return upload ? upload->first() : next_number; }
+  RequestNumber reserved_from() const override {
+    return uploads.oldest() ? uploads.oldest()->first() : next_number;
+  }
 
   void saw(const WriteMark& mark, bool recent) {
     if (mark.slot > status.seen.slot) status.seen = mark;
@@ -144,8 +144,11 @@ struct ClientCore::Parts final : RequestSink {
   }
 
   void expire_unsent() {
-    if (upload && !upload->may_have_run() && clock.reached(upload->deadline())) {
-      fail(*end_upload(), Outcome::kUnavailable);
+    const auto is_late = [this](const Upload& upload) {
+      return !upload.may_have_run() && clock.reached(upload.deadline());
+    };
+    while (Upload* late = uploads.find(is_late)) {
+      fail(*end_upload(*late), Outcome::kUnavailable);
     }
     for (const bool large : {false, true}) {
       while (queue.front(large) != nullptr && clock.reached(queue.front(large)->deadline)) {
@@ -195,18 +198,20 @@ struct ClientCore::Parts final : RequestSink {
     if (!may_send(Access::kWrite)) return false;
     const size_t piece_bytes = max_body_bytes(config.packet_bytes);
     const Batch* front = queue.front(true);
-    if (!upload && front != nullptr && numbers_left(front->body.size() / piece_bytes + 2)) {
+    Upload* upload = uploads.with_next();
+    if (upload == nullptr && front != nullptr && uploads.have_room_for(front->body.size()) &&
+        numbers_left(front->body.size() / piece_bytes + 2)) {
       if (ask_for_time(true)) return true;
-      upload.emplace(queue.pop(true), next_number, piece_bytes);
+      upload = &uploads.begin(queue.pop(true), next_number, piece_bytes);
       next_number = RequestNumber{raw(upload->last()) + 1};
     }
-    if (!upload || !upload->has_next()) return false;
+    if (upload == nullptr) return false;
     auto [number, request] = upload->next();
     send(number, std::move(request), upload->time());
     return true;
   }
 
-  // Small operations and pieces of a large one take turns.
+  // Small operations and pieces of large ones take turns.
   void send_waiting() {
     for (size_t idle = 0; idle < 2 && requests.has_room(); large_turn = !large_turn) {
       idle = (large_turn ? send_large() : send_small()) ? 0 : idle + 1;
@@ -232,7 +237,7 @@ struct ClientCore::Parts final : RequestSink {
 
   void locate_if_blocked() {
     const Batch* front = queue.front(false);
-    const bool large = queue.front(true) != nullptr || (upload && upload->has_next());
+    const bool large = queue.front(true) != nullptr || uploads.with_next() != nullptr;
     if ((front == nullptr || may_send(front->access)) && (!large || may_send(Access::kWrite))) {
       blocked_since = 0;
       return;
@@ -270,7 +275,7 @@ struct ClientCore::Parts final : RequestSink {
   ClusterLink link;
   OperationQueue queue{config};
   OpenRequests requests{config, link, clock, *this};
-  std::optional<Upload> upload;
+  Uploads uploads;
   RequestNumber next_number{1};
   bool large_turn = false;
   bool route_is_old = false;  // A reply has come from a later view.

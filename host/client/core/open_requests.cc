@@ -149,9 +149,9 @@ void OpenRequests::close(Iterator item, bool answered) {
     given_up_order_ = sendings_;
     link_.prefer_another();
   }
-  OpenRequest request = std::move(item->second);
+  auto [number, request] = std::move(*item);
   open_.erase(item);
-  sink_.closed(request, answered && request.reply ? &*request.reply : nullptr);
+  sink_.closed(number, request, answered && request.reply ? &*request.reply : nullptr);
 }
 
 // Requests that are sent again count against the window like new ones.

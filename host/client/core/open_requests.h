@@ -44,7 +44,7 @@ class RequestSink {
   virtual ~RequestSink() = default;
 
   // The request is no longer open. `reply` is null if it timed out, or else whole and committed.
-  virtual void closed(OpenRequest& request, const ReplyAssembly* reply) = 0;
+  virtual void closed(RequestNumber number, OpenRequest& request, const ReplyAssembly* reply) = 0;
   // The lowest number that must stay alive besides those of the open requests.
   virtual RequestNumber reserved_from() const = 0;
 };

@@ -18,6 +18,7 @@ class Upload {
   RequestNumber first() const { return first_; }
   RequestNumber last() const { return RequestNumber{raw(first_) + pieces_}; }
 
+  size_t bytes() const { return batch_->body.size(); }
   Micros deadline() const { return batch_->deadline; }
   const std::optional<Slot>& time() const { return batch_->time; }
   bool may_have_run() const { return sent_ > pieces_; }
@@ -44,6 +45,44 @@ class Upload {
   uint32_t pieces_;
   uint32_t sent_ = 0;
   uint32_t committed_ = 0;
+};
+
+// Those under way, by rising number. A pointer is good until one begins or ends.
+class Uploads {
+ public:
+  // Their pieces count against the table of answered requests, which all clients share.
+  bool have_room_for(size_t bytes) const { return open_.empty() || bytes_ + bytes <= kBytesAtOnce; }
+
+  Upload& begin(BatchPtr batch, RequestNumber first, size_t piece_bytes) {
+    bytes_ += batch->body.size();
+    return open_.emplace_back(std::move(batch), first, piece_bytes);
+  }
+  BatchPtr end(Upload& upload) {
+    bytes_ -= upload.bytes();
+    BatchPtr batch = upload.take_batch();
+    open_.erase(open_.begin() + (&upload - open_.data()));
+    return batch;
+  }
+
+  const Upload* oldest() const { return open_.empty() ? nullptr : &open_.front(); }
+  // The oldest that passes the test, or null.
+  template <class Test>
+  Upload* find(const Test& test) {
+    const auto found = std::find_if(open_.begin(), open_.end(), test);
+    return found == open_.end() ? nullptr : &*found;
+  }
+  Upload* with_next() {
+    return find([](const Upload& upload) { return upload.has_next(); });
+  }
+  Upload* with_request(RequestNumber number) {
+    return find([&](const Upload& it) { return it.first() <= number && number <= it.last(); });
+  }
+
+ private:
+  static constexpr size_t kBytesAtOnce = 256 << 10;
+
+  std::vector<Upload> open_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace stampede

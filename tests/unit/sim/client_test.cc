@@ -20,6 +20,21 @@ TEST(Scenario, ClientIsToldNotAppliedOfAWriteThatCommitted) {
   EXPECT_EQ(times_applied(stage, write), 1);
 }
 
+TEST(Scenario, LargeWritesWaitForEachOther) {
+  Stage stage;
+  ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey)));
+  const Micros start = stage.scheduler.now();
+  ASSERT_TRUE(stage.succeeds(stage.writer.put(kKey, 4000)));
+  const Micros alone = stage.scheduler.now() - start;
+
+  std::vector<const Call*> writes(20);
+  for (const Call*& write : writes) write = &stage.writer.put(kKey, 4000);
+  stage.scheduler.run_for(6 * alone);
+  for (const Call* write : writes) EXPECT_TRUE(write->ok());
+  stage.finish();
+  for (const Call* write : writes) EXPECT_EQ(times_applied(stage, *write), 1);
+}
+
 TEST(Scenario, EvictedClientRetriesAWriteThatCommitted) {
   Plan plan;
   plan.cluster.max_sessions = 1;
