@@ -89,6 +89,7 @@ class Cluster:
     trusted: tuple[bytes, ...] = ()  # The only measurements that start while it is blind.
     era: int = 0
     offered: int = 1  # The highest serial that may have reached the memo.
+    home: str = ""  # Tells the directory that it last ran from apart from any copy of it.
 
     @property
     def issues(self) -> bool:
@@ -135,6 +136,7 @@ class State:
         if not self._path.exists():
             raise StampedeError(f"the control plane's state is missing: no {self._path}")
         self.root_key = read_root_key(directory.root_key)
+        self._landmark = None if directory.is_dev else directory.root_key
         self._db = sqlite3.connect(self._path, isolation_level=None, timeout=30)
         with self._explained():
             self._db.execute("PRAGMA synchronous = FULL")
@@ -213,6 +215,21 @@ class State:
         if (standing := self.cluster().standing) != "current":
             raise StampedeError(HINDRANCES[standing])
 
+    def is_copy(self) -> bool:
+        """Whether these files were copied since a control plane last ran from them."""
+        return self.cluster().home not in ("", self._home())
+
+    def settle_here(self) -> None:
+        if self.cluster().home != (home := self._home()):
+            self.update(home=home)
+
+    def _home(self) -> str:
+        """No tool copies a file's time of last change. Dev clusters may be moved about freely."""
+        if self._landmark is None:
+            return ""
+        found = self._landmark.stat()
+        return f"{found.st_ino}:{found.st_ctime_ns}"
+
     def keyring(self) -> Keyring:
         return Keyring(self.root_key, self.cluster().id)
 
@@ -224,6 +241,15 @@ class State:
         with self._explained():
             return {id: Start(*rest) for id, *rest in self._db.execute("SELECT * FROM starts")}
 
+    def would_found_afresh(self, replica: int) -> bool:
+        """Whether its next start would get the first view of a cluster that has no data."""
+        return self._first_view(replica) == WriteMark()
+
+    def _first_view(self, replica: int) -> WriteMark | None:
+        roster = self.decisions().roster
+        founds = roster.number == FOUNDING_ROSTER and replica in roster.ids
+        return self.cluster().first if founds and replica not in self.starts() else None
+
     def admit(self, replica: int, measurement: bytes, kind: str) -> Admission:
         """Issues the next incarnation of `replica`. Only a founder's first gets the first view."""
         name = replica_name(replica)
@@ -234,8 +260,7 @@ class State:
             if measurement in decisions.retired:
                 raise StampedeError(f"the measurement {measurement.hex()} has been retired")
             incarnation = _following(cluster, last.incarnation if last else 0, "incarnation")
-            founds = decisions.roster.number == FOUNDING_ROSTER and replica in decisions.roster.ids
-            first_view = cluster.first if founds and not last else None
+            first_view = self._first_view(replica)
             start = Start(incarnation if first_view is None else 1, measurement)
             self.record_starts({replica: start})
             self.log(

@@ -40,6 +40,10 @@ class Exchange {
       throw std::runtime_error("the control plane refused this replica: " +
                                answer["error"].get<std::string>());
     }
+    if (has("later")) {
+      throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
+                              answer["later"].get<std::string>());
+    }
     if (!has(field)) throw std::invalid_argument(std::string("it has no ") + field);
     return answer[field].get<std::string>();
   }

@@ -16,8 +16,8 @@ class Attestation {
               EnclaveLink& link);
 
   // Provisions the enclave, and calls `meanwhile` every few milliseconds while it waits. Throws
-  // std::system_error if the connection fails, which is worth another try, and otherwise
-  // std::runtime_error with the reason for a refusal.
+  // std::system_error if the connection fails or the control plane is not ready, which is worth
+  // another try, and otherwise std::runtime_error with the reason for a refusal.
   void run(const std::function<void()>& meanwhile);
 
  private:

@@ -150,6 +150,28 @@ def test_an_old_backup_repeats_no_number_and_revives_nothing(deployment, tmp_pat
     assert issued(first) == old
 
 
+def test_a_directory_that_is_copied_back_issues_nothing_unasked(deployment, tmp_path):
+    owner, parts = deployment.owner, ("controlplane", "replica-0")
+    home = owner.directory.controlplane
+    owner.run("init", deployment.cluster_file(1))
+    subprocess.run(["cp", "-a", home, tmp_path / "pristine"], check=True)
+    for name in parts:
+        deployment.start(name)
+    owner.put("kept", "yes")
+    deployment.kill(*parts)
+    subprocess.run(["cp", "-a", home, tmp_path / "used"], check=True)
+
+    for copy, reason in (("used", "has been copied"), ("pristine", "has no record of it")):
+        shutil.rmtree(home)
+        (tmp_path / copy).rename(home)
+        before = issued(owner)
+        for name in parts:
+            deployment.start(name)
+        eventually(lambda: str(deployment.report(0)), lambda said, reason=reason: reason in said)
+        deployment.kill(*parts)
+        assert issued(owner) == before
+
+
 @pytest.mark.soak
 def test_changes_that_a_host_holds_up_say_so_and_are_aborted(deployment, tmp_path):
     owner = deployment.owner

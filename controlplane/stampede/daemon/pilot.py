@@ -28,6 +28,10 @@ HURRY_SECONDS = 10.0  # How long after a decision the rounds come quickly.
 ANSWER_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 INQUIRY_SECONDS = 3.0  # How long a control plane that has just started waits for silent replicas.
+COPIED = (
+    "the cluster to show that the control plane's directory, which has been copied, is the newest; "
+    "if the cluster is down, see `controlplane restore --help`"
+)
 
 Ask = Callable[[Iterable[int], str, float], Mapping[int, bytes]]
 
@@ -56,6 +60,11 @@ class Pilot:
         self._retry_at = 0.0
         self._memo_problem = ""
         self._logged_view: View | None = None
+
+    def await_inquiry(self) -> None:
+        while not self.has_inquired.wait(IDLE_SECONDS):
+            if self.progress.waiting.get("control plane") == COPIED:
+                raise StampedeError(f"it waits for {COPIED}")
 
     def hurry(self) -> None:
         self._hurry_until = time.monotonic() + HURRY_SECONDS
@@ -91,6 +100,8 @@ class Pilot:
         sighting = self.look(state)
         if not self.has_inquired.is_set():
             self._inquire(state, sighting)
+        if self.has_inquired.is_set():
+            state.settle_here()
         record_witness(state, sighting.reports)
         self._log_view(state, sighting)
         restart = None
@@ -104,6 +115,8 @@ class Pilot:
                 waiting, restart = self._steer(spec, state, sighting)
                 if sighting.leader is None:
                     waiting = {"cluster": "the cluster to serve"}
+                if not self.has_inquired.is_set() and state.is_copy():
+                    waiting["control plane"] = COPIED
                 # The memo needs only a cluster that serves, whatever its hosts say of that.
                 if state.proposal() and sighting.proven and self.has_inquired.is_set():
                     self._try_memo(lambda: self._memo.write(state))
@@ -120,15 +133,16 @@ class Pilot:
     def _inquire(self, state: State, sighting: Sighting) -> None:
         running = [id for id, report in sighting.reports.items() if report.incarnation]
         silent = set(state.decisions().ids) - set(sighting.reports)
+        may_go_unasked = not state.is_copy()
         if state.cluster().standing != "current" or not state.starts():
             self.has_inquired.set()
         elif sighting.leader is not None or any(it.serving for it in sighting.reports.values()):
             with suppress(StampedeError):
                 self._memo.check(state)
                 self.has_inquired.set()
-        elif not running and not silent:
+        elif may_go_unasked and not running and not silent:
             self.has_inquired.set()
-        if time.monotonic() > self._inquiry_ends:
+        if may_go_unasked and time.monotonic() > self._inquiry_ends:
             self.has_inquired.set()
 
     def _steer(

@@ -62,9 +62,9 @@ class ControlPlane:
         return any((member.id, member.host_key) == (replica, host_key) for member in known)
 
     def attest(self, send: Callable[[object], None], receive: Callable[[], Any]) -> None:
-        """One exchange. The caller sends a refusal, and hangs up on any other error."""
+        """One exchange. The caller sends a refusal, or any other error as a reason to ask again."""
         hello = receive()
-        self._pilot.has_inquired.wait()
+        self._pilot.await_inquiry()
         try:
             with State(self._directory) as state:
                 provision(load_spec(self._directory), state, self._pacing, hello, send, receive)

@@ -76,6 +76,11 @@ def provision(
     send(handshake.challenge(hello))
     attested = handshake.verify(receive())
     replica = attested.replica
+    if hello.get("disk_keys") and state.would_found_afresh(replica):
+        raise StampedeError(
+            f"{replica_name(replica)} has data, and the control plane has no record of it: restore "
+            "the control plane, or empty that data directory if it is another cluster's"
+        )
     time.sleep(pacing.take_turn(replica, time.monotonic()))
     admission = state.admit(replica, attested.measurement, attested.kind)
     keyring = Keyring(state.root_key, admission.cluster.id)

@@ -125,16 +125,23 @@ class LinkServer:
                 case "replica", "attest":
                     if hello.get("replica") != who.replica:
                         self._refuse(who, f"the host of {who.name} cannot act as another replica")
-                    unread = [hello]
-                    self._duties.attest(
-                        channel.send, lambda: unread.pop() if unread else channel.receive()
-                    )
+                    self._attest(hello, channel)
                 case "replica" | "sequencer", "link":
                     channel.send({"ok": True})
                     log.info("%s is connected", who.name)
                     self._hosts.carry(who.name, channel, lambda: self._require_enrolled(who))
                 case _:
                     self._refuse(who, f"the role of {who.name} does not allow that")
+
+    def _attest(self, hello: object, channel: Channel) -> None:
+        unread = [hello]
+        try:
+            self._duties.attest(channel.send, lambda: unread.pop() if unread else channel.receive())
+        except Refused:
+            raise
+        except StampedeError as error:
+            channel.send({"later": str(error)})
+            raise
 
     def _require_enrolled(self, who: Identity) -> None:
         if who.role not in ("replica", "sequencer") or not self._duties.enrolled(who):
