@@ -1,6 +1,7 @@
 """How to run bmv2, the P4 software switch, and how to reach it."""
 
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from stampede.sequencers.p4_compiler import compiled
 from stampede.sequencers.tables import Tables
 
 COMPILER, SWITCH = "p4c-bm2-ss", "simple_switch_grpc"
+NOTIFICATIONS = "--notifications-addr"
 INSTALL = {
     COMPILER: "p4c (https://github.com/p4lang/p4c)",
     SWITCH: "bmv2 with P4Runtime (https://github.com/p4lang/behavioral-model)",
@@ -45,7 +47,10 @@ def command(socket: Path, interfaces: Sequence[str]) -> list[str]:
     """
     pipeline()
     ports = [word for n, name in enumerate(interfaces) for word in ("-i", f"{n}@{name}")]
-    options = ["--no-p4", "--log-level", "off", "--notifications-addr", f"ipc://{socket}.events"]
+    options = ["--no-p4", "--log-level", "off"]
+    usage = subprocess.run([SWITCH, "--help"], capture_output=True, text=True, check=False).stdout
+    if NOTIFICATIONS in usage:  # Built with nanomsg, whose default socket all switches would share.
+        options += [NOTIFICATIONS, f"ipc://{socket}.events"]
     return [*WITH_OWN_SYSFS, SWITCH, *ports, *options, "--", "--grpc-server-addr", f"unix:{socket}"]
 
 
