@@ -62,7 +62,8 @@ Descriptor open_udp() {
 
 class Wire {
  public:
-  Wire(double loss_percent, Micros delay_us) : lost_(loss_percent / 100), delay_us_(delay_us) {}
+  Wire(double loss_percent, Micros delay_us)
+      : lost_below_(loss_percent / 100 * 0x1p64), delay_us_(delay_us) {}
 
   void join_interfaces(const std::string& host_side, const std::string& switch_side) {
     const int host = keep(open_interface(host_side));
@@ -118,7 +119,7 @@ class Wire {
 
   // How much is left of what the buffer holds.
   size_t surviving(const Lane& lane, size_t size) {
-    const auto lost = [this] { return lost_(random_); };
+    const auto lost = [this] { return static_cast<double>(random_()) < lost_below_; };
     auto batch = lane.frames ? UdpBatch::in(buffer_.data(), size) : std::nullopt;
     if (batch) return batch->thin(lost);
     return lost() ? 0 : size;
@@ -149,7 +150,8 @@ class Wire {
   }
 
   std::mt19937_64 random_{std::random_device{}()};
-  std::bernoulli_distribution lost_;
+  double
+      lost_below_;  // Of random_'s draws. std::bernoulli_distribution takes a logarithm for each.
   Micros delay_us_;
   Poller poller_;
   std::vector<Descriptor> sockets_;
