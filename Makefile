@@ -5,8 +5,8 @@ BUILD_PACKAGES := ca-certificates ccache clang-19 cmake ethtool g++ ibverbs-prov
 	libssl-dev mininet ninja-build nlohmann-json3-dev openssl pkg-config procps pybind11-dev \
 	python3-dev python3-venv
 TEST_PACKAGES := binutils bpftool busybox-static clang-format-19 clang-tidy-19 etcd-client gcc git \
-	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin tcpdump tshark \
-	$(if $(shell command -v go),,golang-go)
+	iputils-ping kmod libclang-rt-19-dev protobuf-compiler qemu-system-x86 spin systemd tcpdump \
+	tshark $(if $(shell command -v go),,golang-go)
 
 JOBS := $(shell nproc)
 VENV := build/venv/bin
