@@ -57,6 +57,17 @@ TEST(Scenario, DivergedFollowerIsRolledBackToItsOldLog) {
 
   misled.restart_on(old_disk);
   stage.scene({misled->place(), fast->place(), slow->place(), slower->place()});
+  // The candidate must hear of the old log before it has promises enough.
+  bool promised = false;
+  const Places late = slow->place() | slower->place();
+  const auto delay = stage.fabric.hold([&, promise = stage.carrying<Promise>()](const Hop& hop) {
+    const bool held = (hop.from.place() & late) != 0 && promise(hop);
+    promised = promised || held;
+    return held;
+  });
+  stage.await("a promise", [&] { return promised; });
+  stage.scheduler.run_for(kMillisecond);
+  stage.fabric.lift(delay);
   stage.await_view_after(old_view, fast);
   stage.finish();
 }
