@@ -51,7 +51,7 @@ class Run:
 @click.option(
     "--disk",
     type=click.Path(file_okay=False, path_type=Path),
-    default=Path(__file__).parents[1] / "build/bench",
+    default=Path(__file__).parents[1] / "build/bench-data",
     help="Where the clusters keep their data.",
 )
 @click.option(
