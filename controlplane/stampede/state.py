@@ -228,7 +228,7 @@ class State:
         if self._landmark is None:
             return ""
         found = self._landmark.stat()
-        return f"{found.st_ino}:{found.st_ctime_ns}"
+        return f"{found.st_ino}:{found.st_ctime_ns}:{self._path.stat().st_ino}"
 
     def keyring(self) -> Keyring:
         return Keyring(self.root_key, self.cluster().id)

@@ -21,7 +21,7 @@ Outbox::Outbox(Link& link, KeyGeneration generation, const Key& key, PacketKind 
   header_.group = link.group;
   header_.sender = sender;
   header_.context = context;
-  header_.counter = uint64_t{raw(generation)} << 56 | link.packets_sealed;
+  header_.counter = uint64_t{raw(generation)} << 56 | (link.first_counter + link.packets_sealed);
 }
 
 void Outbox::send_first(size_t size) {

@@ -13,6 +13,7 @@ struct Link {
   Network& network;
   GroupId group;
   size_t packet_bytes;
+  uint64_t first_counter = 0;  // Below 2^55.
   uint64_t packets_sealed = 0;
 };
 

@@ -8,12 +8,12 @@ Caller caller_of(const Header& header) { return {{}, ClientId{header.sender}, he
 }  // namespace
 
 Shield::Shield(const ReplicaConfig& config, Member self, Incarnations& known, Network& network,
-               Counters& counters)
+               Counters& counters, uint64_t random)
     : config_(config),
       self_(self),
       known_(known),
       counters_(counters),
-      link_{network, config.cluster.group, config.cluster.packet_bytes},
+      link_{network, config.cluster.group, config.cluster.packet_bytes, random >> 9},
       stamps_(config.directive, config.cluster.group),
       clients_(config, self, link_) {}
 

@@ -33,9 +33,10 @@ class ShieldSink {
 
 class Shield {
  public:
-  // It follows changes to the directive in `config`, and to `known`.
+  // It follows changes to the directive in `config`, and to `known`. Its counters start where
+  // `random` says, so that even an incarnation that was issued twice is unlikely to repeat a nonce.
   Shield(const ReplicaConfig& config, Member self, Incarnations& known, Network& network,
-         Counters& counters);
+         Counters& counters, uint64_t random);
 
   void receive(Untrusted packet, Micros now, ShieldSink& sink);
 

@@ -10,7 +10,8 @@ Core::Core(const ReplicaConfig& config, const Platform& platform, StateMachineFa
       factory(std::move(factory)),
       observer(observer),
       index(known.index_of(config.self).value_or(0)),
-      shield(this->config, self, known, platform.network, counters),
+      shield(this->config, self, known, platform.network, counters,
+             platform.random.draw<uint64_t>()),
       service(new_service()) {}
 
 std::shared_ptr<Service> Core::new_service(WithMachine with) {

@@ -38,7 +38,7 @@ struct Node {
   Node(MemberIndex index, const Table& members)
       : config(test_config(members)),
         known(members, members.back().id),
-        shield(config, members[index], known, network, counters) {
+        shield(config, members[index], known, network, counters, UINT64_MAX) {
     shield.expect_epoch(Epoch{1});
   }
   void receive(const Bytes& packet) { shield.receive(Untrusted(packet), 1, delivered); }

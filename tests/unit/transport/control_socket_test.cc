@@ -33,7 +33,7 @@ class ControlSocketTest : public testing::Test {
 TEST_F(ControlSocketTest, AnswersOneCallerWhileOthersStallOrBabble) {
   ControlSocket socket(path, poller, 1);
   LineStream slow = connect_and_write("sta");
-  LineStream endless = connect_and_write(std::string(20'000, 'x'));
+  LineStream endless = connect_and_write(std::string(130 << 10, 'x'));
   connect_and_write("gone\n");
   LineStream prompt = connect_and_write("status\r\n");
   serve(socket);
