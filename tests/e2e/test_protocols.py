@@ -11,6 +11,7 @@ from e2e.disks import copy_disk, replace_disk, settle, store_snapshots, stored_b
 from e2e.histories import judged
 from e2e.ledger import Ledger
 from e2e.test_faults import suffer
+from e2e.test_operations import install  # noqa: F401 (a fixture)
 
 from stampede.client import Client, ClientError, PermissionDeniedError, Put, Range
 from stampede.spec import PROTOCOLS
@@ -147,6 +148,35 @@ def test_every_fault(new_cluster, backend, protocol, tmp_path):
     if not cluster.plan().on_loopback:
         sequence += [faults.leader_cut_from_fast_follower, faults.follower_cut_from_all]
     suffer(cluster, tmp_path, sequence)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("protocol", OTHERS)
+@pytest.mark.parametrize("durability", ["disk", "memory"])
+def test_an_upgrade_of_five_replicas(install, new_cluster, protocol, durability, tmp_path):  # noqa: F811
+    options = ("--protocol", protocol, "--durability", durability, "--replicas", 5)
+    cluster = new_cluster("software", *options)
+    with judged(cluster, tmp_path, timeout=PATIENCE) as histories:
+        if protocol in ("raft", "abd"):
+            cluster.run("leader", "move", "replica-2")
+            assert cluster.leader() == "replica-2"
+        else:
+            assert "has no `leader`" in cluster.fails("leader", "move", "replica-2")
+        install(b"version 2")
+        cluster.run("upgrade")
+    assert histories.failures() == []
+
+
+@pytest.mark.soak
+def test_registers_are_restored_into_an_empty_directory(new_cluster, cluster_at, tmp_path):
+    cluster, restored = new_cluster("software", "--protocol", "abd"), cluster_at(tmp_path / "new")
+    ledger = Ledger(cluster)
+    ledger.write()
+    cluster.run("backup", tmp_path / "backup")
+    root_key = cluster.directory.root_key
+    restored.run("restore", "--protocol", "abd", "--root-key", root_key, tmp_path / "backup")
+    restored.up()
+    assert ledger.read(restored) == ledger.acknowledged
 
 
 def test_the_build_without_cryptography_cannot_pass_for_the_real_one(

@@ -1,4 +1,4 @@
-"""Ways to weaken the protocol, each as exact edits of the real code.
+"""Ways to weaken the protocols, each as exact edits of the real code.
 
 Each removes one rule, and every other guard that enforces the same rule. The named scenario of
 tests/unit/sim must then break a safety check of the simulator.
@@ -6,6 +6,7 @@ tests/unit/sim must then break a safety check of the simulator.
 
 from dataclasses import dataclass
 
+PROTOCOLS = "enclave/protocols"
 COMMON = "enclave/protocols/common"
 ORDERED = "enclave/protocols/ordered"
 
@@ -153,5 +154,33 @@ FAULTS = {
         "HostRollsBackToWhenItWasTheOnlyReplica",
         (f"{COMMON}/acceptor.cc", "          core_.directive.roster.number};", "{}};"),
         (f"{COMMON}/acceptor.cc", "promise.oldest_roster = core_.directive.roster.number;", ""),
+    ),
+    # Raft and chain replication: a read needs no quorum's word that the term still stands.
+    "unconfirmed-read": fault(
+        "OldTailIsAskedToRead",
+        (
+            f"{PROTOCOLS}/runtime/runtime.cc",
+            "duties_->reads.after_confirming(record);",
+            "answers_.to_read(record);",
+        ),
+    ),
+    # AllConcur: suspicion is never false, so a member's own set decides the round.
+    "perfect-failure-detector": fault(
+        "AllConcurMemberSuspectsAllOthers",
+        (f"{PROTOCOLS}/allconcur/allconcur.cc", " || !runtime_.commits(voters_for(row.vote))", ""),
+    ),
+    # ABD: any majority is a read quorum, however many of it have restarted.
+    "registers-plain-majority": fault(
+        "RolledBackRegistersMeetOnesThatMissedAWrite",
+        (f"{PROTOCOLS}/runtime/runtime.cc", "elects(heard, doubted)", "elects(heard, 0)"),
+    ),
+    # ABD: a read never writes back.
+    "no-write-back": fault(
+        "HalfWrittenRegisterIsReadAndItsHolderLost",
+        (
+            f"{PROTOCOLS}/abd/coordinator.cc",
+            "runtime_.commits(item.holders | bit(runtime_.self()))",
+            "true",
+        ),
     ),
 }

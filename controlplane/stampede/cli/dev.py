@@ -70,6 +70,12 @@ def replication_options(command: Callable[..., None]) -> Callable[..., None]:
             "slow disk, and spends K of M: after a power loss only M - K more hosts may have lost "
             "state.",
         ),
+        click.option(
+            "--protocol",
+            callback=_a_protocol,
+            metavar=f"[{'|'.join(PROTOCOLS)}]",
+            help="Fixed when the cluster is made. See docs/protocols.md, and docs/library.md for your own.",
+        ),
         _choice("--sync-schedule", Schedule, "Whose turn it is to acknowledge early."),
         _choice("--tee", Tee, "A simulated enclave protects nothing from this machine's root."),
     ]
@@ -110,12 +116,6 @@ def dev() -> None:
 @_choice("--sequencer", SequencerKind, "Without root's privileges the default is software.")
 @_choice("--topology", Topology, "Without root's privileges the default is loopback.")
 @_choice("--transport", Transport, "rdma runs on Soft-RoCE devices: see docs/rdma.md.")
-@click.option(
-    "--protocol",
-    callback=_a_protocol,
-    metavar=f"[{'|'.join(PROTOCOLS)}]",
-    help="Fixed when the cluster is made. See docs/protocols.md, and docs/library.md for your own.",
-)
 @_choice("--durability", Durability, "With memory, nothing survives `dev down`.")
 @click.option(
     "--loss",

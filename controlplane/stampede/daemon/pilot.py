@@ -198,12 +198,14 @@ class Pilot:
         """Only the newest incarnation of each can open its directive."""
         with state.transaction():
             orders, starts, keyring = state.orders(), state.starts(), state.keyring()
-        chained, reports = spec.protocol == "chain", sighting.reports
-        if chained and self._chain.revise(orders.roster, reports, time.monotonic(), time.time_ns()):
+        chained = spec.protocol == "chain"
+        if chained and self._chain.revise(
+            orders.roster, sighting, time.monotonic(), time.time_ns()
+        ):
             log.info("the chain is to be %s", " -> ".join(map(str, self._chain.lineup.ids)))
         for replica, testimony in sighting.proven.items():
             start = starts[replica]
-            relined = chained and self._chain.should_tell(replica, start, reports)
+            relined = chained and self._chain.should_tell(replica, start, sighting)
             due = relined or testimony.directive < orders.serial
             if due and start.measurement not in orders.retired:
                 directive = directive_for(replica, orders, starts, spec, keyring)

@@ -4,7 +4,7 @@ namespace stampede::abd {
 namespace {
 
 constexpr std::string_view kSnapshotFormatChunk = "registers 1";
-constexpr uint64_t kRegisterBytes = 192;  // Of enclave memory, beside the key.
+constexpr uint64_t kRegisterBytes = 224;  // Of enclave memory, beside the key.
 
 class RegisterReader final : public SnapshotReader {
  public:
@@ -31,8 +31,8 @@ class RegisterReader final : public SnapshotReader {
 }  // namespace
 
 Register* Registers::find(ByteView key) {
-  const auto found = registers_.find(key.text());
-  return found != registers_.end() ? &found->second : nullptr;
+  Map::value_type* found = index_.find(key);
+  return found != nullptr ? &found->second : nullptr;
 }
 
 Copy Registers::open(ByteView key, const Register& held) {
@@ -40,9 +40,10 @@ Copy Registers::open(ByteView key, const Register& held) {
 }
 
 std::pair<Register&, bool> Registers::merge(const Copy& copy) {
-  auto place = registers_.lower_bound(copy.key.text());
-  if (place == registers_.end() || place->first != copy.key.text()) {
-    place = registers_.emplace_hint(place, copy.key.text(), Register{});
+  Map::value_type* place = index_.find(copy.key);
+  if (place == nullptr) {
+    place = &*registers_.emplace(copy.key.text(), Register{}).first;
+    index_.add(*place);
     resident_bytes_ += copy.key.size() + kRegisterBytes;
   }
   Register& held = place->second;

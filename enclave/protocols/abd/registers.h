@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "enclave/protocols/abd/key_index.h"
 #include "enclave/protocols/protocol.h"
 #include "enclave/store/vault.h"
 
@@ -44,7 +45,7 @@ class Registers final : public StateMachine {
   using Map = std::map<std::string, Register, std::less<>>;
 
   Registers(const StoreSettings& settings, HostMemory& host, Random& random)
-      : settings_(settings), vault_(host, random) {}
+      : settings_(settings), vault_(host, random), index_(random) {}
 
   const Map& all() const { return registers_; }
   Register* find(ByteView key);
@@ -82,6 +83,7 @@ class Registers final : public StateMachine {
   const StoreSettings settings_;
   store::Vault vault_;
   Map registers_;  // None is ever removed: a delete must outrank the writes that it replaced.
+  KeyIndex<Map::value_type> index_;
   Slot clock_{};
   uint64_t live_keys_ = 0;
   uint64_t used_bytes_ = 0;

@@ -197,7 +197,8 @@ class AllConcur final : public ProtocolOf<AllConcur, Messages> {
       for (const MemberIndex suspect : Each{row.suspects}) reporters[suspect] |= bit(index);
       failed |= row.suspects;
     }
-    return (overlay_.track(holders, own().members, reporters) & ~failed) == 0;
+    // It knows that it has not failed itself, so one hasty member cannot make all others give up.
+    return (overlay_.track(holders, own().members, reporters) & (~failed | bit(self_))) == 0;
   }
 
   MemberSet voters_for(MemberSet set) const {
