@@ -74,7 +74,7 @@ const char* directive_error(const Directive& directive) {
     if (member.id > directive.last_replica) return "a member's id has not been issued";
   }
   if (const char* error = roster_error(directive.roster, members)) return error;
-  if (const char* error = lineup_error(directive.lineup.ids, directive.roster)) return error;
+  if (const char* error = lineup_error(directive.lineup, directive.roster)) return error;
   if (!directive.target) return nullptr;
   if (directive.target->number <= directive.roster.number)
     return "the rosters' numbers do not rise";

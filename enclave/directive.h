@@ -15,15 +15,8 @@ struct ClientEntry {
   STAMPEDE_FIELDS(id, knock, ticket)
 };
 
-// The voters that seem to work, in the order in which a chain should pass them.
-struct Lineup {
-  uint64_t number = 0;
-  std::vector<ReplicaId> ids;  // At least a commit quorum. Empty for the whole roster.
-  STAMPEDE_FIELDS(number, ids)
-};
-
 struct Directive {
-  uint64_t serial = 0;  // From 1. Only a higher one replaces it, or the same with a later lineup.
+  uint64_t serial = 0;  // From 1. Only a higher one replaces it.
 
   // The keys that it accepts: one generation, or during a rotation two, rising.
   std::vector<TrafficKeys> keys;
@@ -39,7 +32,9 @@ struct Directive {
   Roster roster;  // The first, or the newest that an enclave has reported. No older one elects.
   std::optional<Roster> target;     // To change to. Its number is higher.
   std::optional<ReplicaId> leader;  // Who should lead, if it can now.
-  Lineup lineup;
+  // The voters that seem to work, in the order of a chain: at least a commit quorum, or empty for
+  // all. A broken chain cannot record a new serial, so this alone is also taken under the same one.
+  std::vector<ReplicaId> lineup;
   STAMPEDE_FIELDS(serial, keys, sending, disk, clients, members, last_replica, addresses, roster,
                   target, leader, lineup)
 };

@@ -111,8 +111,8 @@ const char* Replica::direct(ByteView message) {
   Core& core = parts_->core;
   Directive directive;
   if (const char* error = open_directive(core.config.control, message, directive)) return error;
-  const auto age = [](const Directive& each) { return std::pair(each.serial, each.lineup.number); };
-  if (age(directive) <= age(core.directive)) return nullptr;
+  if (directive.serial == core.directive.serial) core.config.directive.lineup = directive.lineup;
+  if (directive.serial <= core.directive.serial) return nullptr;
   if (const char* error = protocol_error(core.config.cluster, directive)) return error;
   if (find_member(directive.members, core.self.id) == nullptr) {
     core.stopped = "this replica has been removed from the cluster";

@@ -88,14 +88,12 @@ void ControlPlane::wish_for_leader(ReplicaId id) {
 
 void ControlPlane::line_up(const std::set<ReplicaId>& fit) {
   std::vector<ReplicaId> ids;
-  for (const std::vector<ReplicaId>* order : {&now_.lineup.ids, &now_.roster.ids}) {
+  for (const std::vector<ReplicaId>* order : {&now_.lineup, &now_.roster.ids}) {
     for (const ReplicaId id : *order) {
       if (fit.count(id) != 0 && std::count(ids.begin(), ids.end(), id) == 0) ids.push_back(id);
     }
   }
-  if (ids == now_.lineup.ids || ids.size() < Quorum(now_.roster, plan_.cluster.durability).commit())
-    return;
-  now_.lineup = {now_.lineup.number + 1, ids};
+  if (ids.size() >= Quorum(now_.roster, plan_.cluster.durability).commit()) now_.lineup = ids;
 }
 
 ReplicaId ControlPlane::enrol_newcomer() {

@@ -3,7 +3,7 @@
 import secrets
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -33,12 +33,6 @@ class ClientEntry:
 
 
 @dataclass(frozen=True)
-class Lineup:
-    number: int = 0
-    ids: tuple[int, ...] = ()  # Empty for the whole roster.
-
-
-@dataclass(frozen=True)
 class Directive:
     serial: int
     keys: Sequence[TrafficKeys]
@@ -51,7 +45,7 @@ class Directive:
     roster: Roster
     target: Roster | None = None
     leader: int | None = None
-    lineup: Lineup = field(default_factory=Lineup)
+    lineup: Sequence[int] = ()  # Of a chain. Empty for the whole roster.
 
     def encode(self) -> bytes:
         clients = sorted(self.clients, key=lambda client: client.id)
@@ -68,8 +62,7 @@ class Directive:
                 self.roster.encode(),
                 optional(self.target.encode() if self.target else None),
                 optional(None if self.leader is None else self.leader.to_bytes(4)),
-                self.lineup.number.to_bytes(8),
-                vector(id.to_bytes(4) for id in self.lineup.ids),
+                vector(id.to_bytes(4) for id in self.lineup),
             ]
         )
 

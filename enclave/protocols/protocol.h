@@ -55,8 +55,8 @@ class Runtime {
   virtual bool recalls(MemberSet heard, MemberSet suspicious) const = 0;
 
   // --- Messages. They are authentic and secret, and may be lost, reordered or repeated. Those of
-  // one step share packets. One that is larger than a packet goes in fragments, and sending it
-  // again unchanged fills the gaps.
+  // one step share packets. One that is larger than a packet goes in fragments, and sending a
+  // long one again unchanged fills the gaps.
 
   template <class Message>
   void send(MemberIndex to, const Message& message) {

@@ -244,7 +244,8 @@ inline const char* describe(Error error) {
       return "the abd protocol can only get, put and delete one key: it has no transactions, "
              "ranges, previous values, history, watches or leases";
     case Error::kRegistersFull:
-      return "the store's quota is used up on one replica, and another may have taken the write";
+      return "a replica has no room for this value, or for more keys, among which abd counts the "
+             "deleted ones; another replica may have taken the write";
   }
   return "unknown error";
 }

@@ -35,8 +35,8 @@ struct Confirmed {
   STAMPEDE_FIELDS(view, round, echo)
 };
 
-// Part of a message that no packet holds. `id` is a digest of the whole, so the fragments of two
-// sendings add up.
+// Part of a message that no packet holds. The `id` of a long one is its digest, so the fragments
+// of two sendings add up.
 struct Fragment {
   static constexpr auto kType = PeerMessage::kFragment;
   std::array<uint8_t, 16> id{};

@@ -74,7 +74,7 @@ def replication_options(command: Callable[..., None]) -> Callable[..., None]:
             "--protocol",
             callback=_a_protocol,
             metavar=f"[{'|'.join(PROTOCOLS)}]",
-            help="Fixed when the cluster is made. See docs/protocols.md, and docs/library.md for your own.",
+            help="Fixed when the cluster is made. See docs/protocols.md.",
         ),
         _choice("--sync-schedule", Schedule, "Whose turn it is to acknowledge early."),
         _choice("--tee", Tee, "A simulated enclave protects nothing from this machine's root."),

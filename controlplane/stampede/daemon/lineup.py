@@ -1,59 +1,72 @@
 """Keeps a chain made of replicas that work.
 
 It hears only what hosts say, and safety does not rest on it. Nor can it wait for the memo, which a
-broken chain cannot write: a lineup has a number of its own, beside the directive's serial.
+broken chain cannot write: a lineup goes out under the directive's present serial.
 """
 
 from stampede.daemon.sighting import Sighting
 from stampede.decisions import Roster, Start
-from stampede.directives import Lineup
 from stampede.replicas import Report
 
 GRACE_SECONDS = 0.2  # Each new term shows its members as electing for a moment.
-BENCH_SECONDS = 5.0  # How long one that is suspected of holding up the chain stays out.
+TRIAL_SECONDS = 2.5  # For a chain without a suspect to show whether it stalls too.
+BENCH_SECONDS = 5.0  # How long a suspect stays out at first,
+MAX_BENCH_SECONDS = 300.0  # and at most.
 MAX_LAG_SLOTS = 4096
+STALLED = "a member of the chain does not pass writes on"  # As in enclave/protocols/chain/chain.cc.
+
+
+class Bench:
+    """All may answer us, and still not reach each other. While that lasts they sit out in turn."""
+
+    def __init__(self) -> None:
+        self._turn = 0
+        self._since = -TRIAL_SECONDS
+        self._seconds = 0.0
+
+    def suspects(self, roster: Roster, stalled: bool, now: float) -> set[int]:
+        out = now - self._since
+        if stalled and out >= TRIAL_SECONDS:
+            if 0 < self._seconds <= out:  # It ran without that one, and stalls with it.
+                self._seconds = min(2 * self._seconds, MAX_BENCH_SECONDS)
+            else:
+                self._turn, self._seconds = self._turn + 1, BENCH_SECONDS
+            self._since, out = now, 0
+        return {roster.ids[-self._turn % len(roster.ids)]} if out < self._seconds else set()
 
 
 class ChainKeeper:
     def __init__(self) -> None:
-        self.lineup = Lineup()
+        self.lineup: tuple[int, ...] = ()
+        self._bench = Bench()
         self._unfit_since: dict[int, float] = {}
-        self._benched_until: dict[int, float] = {}
-        self._suspects = 0
-        self._next_suspect_at = 0.0
-        self._told: dict[int, tuple[Start, int]] = {}
+        self._told: dict[int, tuple[Start, tuple[int, ...]]] = {}
 
-    def revise(self, roster: Roster, sighting: Sighting, now: float, date_ns: int) -> bool:
+    def revise(self, roster: Roster, sighting: Sighting, now: float) -> bool:
         """True if the lineup has changed. Survivors keep their order, and others join the tail."""
-        head = _head(sighting)
-        chain = self.lineup.ids or tuple(head.fast_set if head else ())
+        head, reports = _head(sighting), sighting.reports
+        chain = self.lineup or tuple(head.fast_set if head else ())
         order = tuple(dict.fromkeys(id for id in (*chain, *roster.ids) if id in roster.ids))
-        if head and head.problem and now >= self._next_suspect_at:
-            # All may answer us, and still not reach each other. They sit out in turn.
-            self._suspects += 1
-            self._benched_until = {roster.ids[-self._suspects % len(order)]: now + BENCH_SECONDS}
-            self._next_suspect_at = now + BENCH_SECONDS / 2
+        stalled = any(STALLED in reports[id].problem for id in sighting.healthy & set(chain))
+        benched = self._bench.suspects(roster, stalled, now)
 
         fit = _fit(sighting, head, chain)
         self._unfit_since = {id: self._unfit_since.get(id, now) for id in order if id not in fit}
         spared = {id for id, since in self._unfit_since.items() if now < since + GRACE_SECONDS}
         kept = fit | (spared & set(chain or order))
-        benched = {id for id, until in self._benched_until.items() if now < until}
-        for wanted in (kept - benched, kept, set(sighting.reports), set(order)):
+        for wanted in (kept - benched, kept, set(reports), set(order)):
             ids = tuple(id for id in order if id in wanted)
             if len(ids) >= roster.quorum:
                 break
-        if ids == self.lineup.ids:
-            return False
-        self.lineup = Lineup(max(date_ns, self.lineup.number + 1), ids)
-        return True
+        changed, self.lineup = ids != self.lineup, ids
+        return changed
 
     def should_tell(self, replica: int, start: Start, sighting: Sighting) -> bool:
         """Once for each lineup and each start, and again for as long as the chain is another."""
-        news = self._told.get(replica) != (start, self.lineup.number)
-        self._told[replica] = (start, self.lineup.number)
+        news = self._told.get(replica) != (start, self.lineup)
+        self._told[replica] = (start, self.lineup)
         head = _head(sighting)
-        return news or head is None or tuple(head.fast_set) != self.lineup.ids
+        return news or head is None or tuple(head.fast_set) != self.lineup
 
 
 def _head(sighting: Sighting) -> Report | None:

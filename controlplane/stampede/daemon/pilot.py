@@ -199,10 +199,8 @@ class Pilot:
         with state.transaction():
             orders, starts, keyring = state.orders(), state.starts(), state.keyring()
         chained = spec.protocol == "chain"
-        if chained and self._chain.revise(
-            orders.roster, sighting, time.monotonic(), time.time_ns()
-        ):
-            log.info("the chain is to be %s", " -> ".join(map(str, self._chain.lineup.ids)))
+        if chained and self._chain.revise(orders.roster, sighting, time.monotonic()):
+            log.info("the chain is to be %s", " -> ".join(map(str, self._chain.lineup)))
         for replica, testimony in sighting.proven.items():
             start = starts[replica]
             relined = chained and self._chain.should_tell(replica, start, sighting)

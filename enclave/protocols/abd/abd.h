@@ -24,13 +24,6 @@ enum Type : uint8_t {
   kPage
 };
 
-// A key, and the tag that the sender has for it.
-struct Held {
-  ByteView key;
-  Tag tag;
-  STAMPEDE_FIELDS(key, tag)
-};
-
 struct Query {
   static constexpr auto kType = kQuery;
   Term term;

@@ -44,12 +44,16 @@ void Coordinator::on_request(const Record& request) {
     return runtime_.count(Counter::rejected_overload);
   }
   if (asked.type == ClientMessage::kUploadPiece) {
-    uploads_.keep(request);
-    return runtime_.reply(request, ReplyStatus::kOk);
+    const bool kept = uploads_.keep(request, runtime_.now());
+    return runtime_.reply(request, kept ? ReplyStatus::kOk : ReplyStatus::kRefused);
   }
-  uploads_.forget_done(request);
   if (asked.type != ClientMessage::kUploadRun) return begin(request, asked.body.bytes.copy());
-  const std::optional<Bytes> operation = uploads_.join(request);
+  const auto runs_it = [&](const auto& open) {
+    const Record& other = open.second.request;
+    return other.request.number == asked.number && other.caller == request.caller;
+  };
+  if (std::any_of(rounds_.begin(), rounds_.end(), runs_it)) return;
+  const std::optional<Bytes> operation = uploads_.take(request);
   if (!operation) return runtime_.reply(request, ReplyStatus::kUndecided);
   runtime_.count(Counter::uploads_completed);
   begin(request, encode(*operation));
@@ -66,22 +70,38 @@ void Coordinator::hold(Round& round, Item& item, const Copy& copy) {
 }
 
 void Coordinator::add_item(Round& round, ByteView operation, const Grant* grant) {
-  Registers& registers = holder_.registers();
   ByteView value;
   Item& item =
       round.items.emplace_back(parse(operation, round.request.request.writes(), grant, value));
-  if (item.writes()) {
-    const Copy copy{item.key, tag_for(round.request, operation),
-                    item.kind == Item::Kind::kPut ? std::optional(value) : std::nullopt};
-    if (registers.has_room_for(copy)) return hold(round, item, copy);
-    item = {Item::Kind::kRefused, kv::Error::kRegistersFull};
-  } else if (item.kind == Item::Kind::kGet) {
-    if (const Register* held = registers.find(item.key)) {
+  if (item.kind == Item::Kind::kGet) round.asked.push_back({item.key});
+  if (!item.writes()) return;
+  const Copy copy{item.key, tag_for(round.request, operation),
+                  item.kind == Item::Kind::kPut ? std::optional(value) : std::nullopt};
+  if (holder_.registers().has_room_for(copy)) return hold(round, item, copy);
+  item = {Item::Kind::kRefused, kv::Error::kRegistersFull};
+}
+
+// Its own answer to the query. It takes no further operation once the reply would be long.
+void Coordinator::read_own(Round& round) {
+  Registers& registers = holder_.registers();
+  const std::vector<Register*>& found = registers.find_all(round.asked, true);
+  size_t bytes = round.values.size();
+  for (const Register* held : found) bytes += held != nullptr ? held->value.size : 0;
+  round.values.reserve(std::min(bytes, kReplyBudgetBytes));
+  size_t gets = 0;
+  for (size_t i = 0; i < round.items.size(); ++i) {
+    Item& item = round.items[i];
+    if (item.kind != Item::Kind::kGet) continue;
+    if (gets > 0 && round.values.size() >= kReplyBudgetBytes) {
+      round.asked.resize(gets);
+      return round.items.resize(i);
+    }
+    if (const Register* held = found[gets]) {
       hold(round, item, registers.open(item.key, *held));
       item.stable = held->stable;
       if (!held->stable) round.ticket = std::max(round.ticket, held->ticket);
     }
-    round.asked.push_back({item.key, item.tag});
+    round.asked[gets++].tag = item.tag;
   }
 }
 
@@ -98,11 +118,15 @@ void Coordinator::begin(const Record& request, Bytes operations) {
   const ClientId client = request.caller.client;
   const Grant* grant = is_limited(client) ? runtime_.grant_of(client) : nullptr;
   round.granted = grant != nullptr || !is_limited(client);
+  operations_.clear();
   Reader read(round.operations);
-  for (ByteView operation; round.granted && round.values.size() < kReplyBudgetBytes &&
-                           read.remaining() > 0 && read(operation);) {
-    add_item(round, operation, grant);
+  for (ByteView operation; round.granted && read.remaining() > 0 && read(operation);) {
+    operations_.push_back(operation);
   }
+  round.items.reserve(operations_.size());
+  if (!request.request.writes()) round.asked.reserve(operations_.size());
+  for (const ByteView operation : operations_) add_item(round, operation, grant);
+  read_own(round);
   round.cost = sizeof round + round.operations.size() + round.values.size() +
                round.items.size() * (sizeof(Item) + sizeof(Held));
   bytes_ += round.cost;
@@ -116,9 +140,8 @@ void Coordinator::begin(const Record& request, Bytes operations) {
 void Coordinator::send(uint64_t number, Round& round, MemberSet to) {
   if (round.phase == Round::Phase::kQuerying) {
     runtime_.send_to_each(to, Query{runtime_.term(), number, round.asked});
-  } else if (round.sendings == 0) {
-    runtime_.broadcast(Store{runtime_.term(), number, round.copies});
   } else {
+    // Not through the sequencer: queries would overtake it, and need a write-back.
     runtime_.send_to_each(to, Store{runtime_.term(), number, round.copies});
   }
   const Micros wait = std::max(runtime_.timing().retry(), runtime_.tuning().heartbeat_us) +
@@ -281,6 +304,9 @@ bool Coordinator::advance(uint64_t number, Round& round) {
 }
 
 void Coordinator::step() {
+  if (runtime_.now() >= uploads_swept_at_ + 2 * runtime_.timing().stall()) {
+    uploads_.forget_unused_since(std::exchange(uploads_swept_at_, runtime_.now()));
+  }
   for (auto item = rounds_.begin(); item != rounds_.end();) {
     if (advance(item->first, item->second)) {
       bytes_ -= item->second.cost;

@@ -52,6 +52,7 @@ class Coordinator {
 
   void begin(const Record& request, Bytes operations);
   void add_item(Round& round, ByteView operation, const Grant* grant);
+  void read_own(Round& round);
   static void hold(Round& round, Item& item, const Copy& copy);
   void take_marks(Round& round, MemberIndex from, const Tags& tags);
   void send(uint64_t number, Round& round, MemberSet to);
@@ -66,10 +67,12 @@ class Coordinator {
   Runtime& runtime_;
   Holder& holder_;
   Uploads uploads_;
+  Micros uploads_swept_at_ = 0;
   std::map<uint64_t, Round> rounds_;
   size_t bytes_ = 0;
   uint64_t last_round_ = 0;
   MemberSet quickest_ = 0;  // The last read quorum. It is enough for as long as it answers.
+  std::vector<ByteView> operations_;
   Bytes scratch_;
 };
 

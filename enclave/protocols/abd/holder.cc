@@ -32,9 +32,10 @@ void Holder::on(MemberIndex from, const Query& query) {
                      runtime_.log().end()}};
   Ticket ticket{};
   reply.marks.reserve(query.keys.size());
+  const std::vector<Register*>& found = registers().find_all(query.keys, false);
   for (const Held& asked : query.keys) {
     if (reply.newer.size() >= kReplyBudgetBytes) break;
-    const Register* held = registers().find(asked.key);
+    const Register* held = found[reply.marks.size()];
     uint8_t mark = 0;
     if (held != nullptr && held->tag >= asked.tag) {
       mark = (held->tag == asked.tag ? kIsSame : kIsNewer) | (held->stable ? kIsStable : 0);

@@ -12,19 +12,21 @@ class KeyIndex {
  public:
   explicit KeyIndex(Random& random) : secret_(random.draw<store::SipKey>()) {}
 
-  Item* find(ByteView key) const {
-    const uint64_t hash = store::siphash(secret_, key);
+  uint64_t hash(ByteView key) const { return store::siphash(secret_, key); }
+  Item* find(ByteView key, uint64_t hash) const {
+    return probe(hash, [key](const Item& item) { return item.first == key.text(); });
+  }
+  // The first with this hash, without touching it.
+  Item* guess(uint64_t hash) const {
+    return probe(hash, [](const Item& /*item*/) { return true; });
+  }
+  void prefetch(uint64_t hash) const {
     const std::vector<Cell>& cells = shards_[hash >> kShardShift].cells;
-    for (uint64_t at = hash; !cells.empty(); ++at) {
-      const Cell& cell = cells[at & (cells.size() - 1)];
-      if (cell.item == nullptr) break;
-      if (cell.hash == hash && cell.item->first == key.text()) return cell.item;
-    }
-    return nullptr;
+    if (!cells.empty()) __builtin_prefetch(&cells[hash & (cells.size() - 1)]);
   }
 
   void add(Item& item) {
-    const uint64_t hash = store::siphash(secret_, ByteView(item.first));
+    const uint64_t hash = this->hash(ByteView(item.first));
     Shard& shard = shards_[hash >> kShardShift];
     if (4 * ++shard.items > 3 * shard.cells.size()) {
       std::vector<Cell> larger(std::max<size_t>(4, 2 * shard.cells.size()));
@@ -48,6 +50,17 @@ class KeyIndex {
     std::vector<Cell> cells;  // A power of two.
     size_t items = 0;
   };
+
+  template <class Matches>
+  Item* probe(uint64_t hash, Matches matches) const {
+    const std::vector<Cell>& cells = shards_[hash >> kShardShift].cells;
+    for (uint64_t at = hash; !cells.empty(); ++at) {
+      const Cell& cell = cells[at & (cells.size() - 1)];
+      if (cell.item == nullptr) break;
+      if (cell.hash == hash && matches(*cell.item)) return cell.item;
+    }
+    return nullptr;
+  }
 
   static void place(std::vector<Cell>& cells, const Cell& cell) {
     uint64_t at = cell.hash;

@@ -31,8 +31,32 @@ class RegisterReader final : public SnapshotReader {
 }  // namespace
 
 Register* Registers::find(ByteView key) {
-  Map::value_type* found = index_.find(key);
+  Map::value_type* found = index_.find(key, index_.hash(key));
   return found != nullptr ? &found->second : nullptr;
+}
+
+// Each pass needs what the one before has fetched.
+const std::vector<Register*>& Registers::find_all(const std::vector<Held>& keys, bool to_open) {
+  hashes_.clear();
+  found_.clear();
+  for (const Held& each : keys) index_.prefetch(hashes_.emplace_back(index_.hash(each.key)));
+  for (const uint64_t hash : hashes_) {
+    if (const Map::value_type* item = index_.guess(hash)) {
+      __builtin_prefetch(item);
+      __builtin_prefetch(&item->second.stable);
+    }
+  }
+  for (const uint64_t hash : hashes_) {
+    if (const Map::value_type* item = index_.guess(hash)) {
+      __builtin_prefetch(item->first.data());
+      if (to_open && item->second.exists) vault_.prefetch(item->second.value, true);
+    }
+  }
+  for (size_t i = 0; i < keys.size(); ++i) {
+    Map::value_type* item = index_.find(keys[i].key, hashes_[i]);
+    found_.push_back(item != nullptr ? &item->second : nullptr);
+  }
+  return found_;
 }
 
 Copy Registers::open(ByteView key, const Register& held) {
@@ -40,7 +64,7 @@ Copy Registers::open(ByteView key, const Register& held) {
 }
 
 std::pair<Register&, bool> Registers::merge(const Copy& copy) {
-  Map::value_type* place = index_.find(copy.key);
+  Map::value_type* place = index_.find(copy.key, index_.hash(copy.key));
   if (place == nullptr) {
     place = &*registers_.emplace(copy.key.text(), Register{}).first;
     index_.add(*place);

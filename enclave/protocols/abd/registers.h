@@ -13,6 +13,13 @@ namespace stampede::abd {
 // A write's time, and a digest of its caller and its operation. A key that was never written has 0.
 using Tag = WriteMark;
 
+// A key, and the tag that the sender has for it.
+struct Held {
+  ByteView key;
+  Tag tag;
+  STAMPEDE_FIELDS(key, tag)
+};
+
 struct Copy {
   ByteView key;
   Tag tag;
@@ -49,6 +56,8 @@ class Registers final : public StateMachine {
 
   const Map& all() const { return registers_; }
   Register* find(ByteView key);
+  // The same for each, with their cache misses overlapped. Valid until the next call.
+  const std::vector<Register*>& find_all(const std::vector<Held>& keys, bool to_open);
   // Valid until the next call.
   Copy open(ByteView key, const Register& held);
   // The key's register afterwards, and whether `copy` was newer.
@@ -84,6 +93,8 @@ class Registers final : public StateMachine {
   store::Vault vault_;
   Map registers_;  // None is ever removed: a delete must outrank the writes that it replaced.
   KeyIndex<Map::value_type> index_;
+  std::vector<uint64_t> hashes_;
+  std::vector<Register*> found_;
   Slot clock_{};
   uint64_t live_keys_ = 0;
   uint64_t used_bytes_ = 0;

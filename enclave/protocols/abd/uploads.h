@@ -11,61 +11,89 @@ namespace stampede::abd {
 
 class Uploads {
  public:
-  void keep(const Record& piece) {
-    // The largest goes first, so one client cannot push out the smaller uploads of others.
-    while (bytes_ > kMaxBytes) {
-      const auto smaller = [](const auto& a, const auto& b) {
-        return a.second.bytes < b.second.bytes;
-      };
-      const auto largest = std::max_element(uploads_.begin(), uploads_.end(), smaller);
-      bytes_ -= largest->second.bytes;
-      uploads_.erase(largest);
-    }
-    forget_done(piece);
-    Upload& upload = uploads_[piece.caller];
+  // False if its caller has too much here already.
+  bool keep(const Record& piece, Micros now) {
     const ByteView body = piece.request.body.bytes;
-    if (!upload.pieces.emplace(piece.request.number, body.copy()).second) return;
-    upload.bytes += kPieceBytes + body.size();
-    bytes_ += kPieceBytes + body.size();
+    while (bytes_ > kMaxBytes) forget(victim());
+    Upload& upload = uploads_[piece.caller];
+    upload.used_at = now;
+    drop(upload, {}, piece.request.floor);
+    if (upload.pieces.count(piece.request.number) != 0) return true;
+    if (upload.bytes + cost(body) > kMaxCallerBytes) return false;
+    upload.pieces.emplace(piece.request.number, body.copy());
+    upload.bytes += cost(body);
+    bytes_ += cost(body);
+    return true;
   }
 
-  // Nothing if a piece is missing.
-  std::optional<Bytes> join(const Record& request) const {
-    const auto upload = uploads_.find(request.caller);
+  // Joins and drops the pieces. Nothing if one is missing, or they make too large an operation.
+  std::optional<Bytes> take(const Record& request) {
+    const auto found = uploads_.find(request.caller);
     UploadRun run;
-    if (upload == uploads_.end() || !decode(request.request.body.bytes, run)) return std::nullopt;
-    Bytes operation;
-    for (uint32_t i = 0; i < run.pieces; ++i) {
-      const auto piece = upload->second.pieces.find(RequestNumber{raw(run.first) + i});
-      if (piece == upload->second.pieces.end()) return std::nullopt;
-      append(operation, piece->second);
+    if (found == uploads_.end() || !decode(request.request.body.bytes, run)) return std::nullopt;
+    Upload& upload = found->second;
+    std::optional<Bytes> operation = Bytes();
+    for (uint32_t i = 0; i < run.pieces && operation; ++i) {
+      const auto piece = upload.pieces.find(RequestNumber{raw(run.first) + i});
+      if (piece == upload.pieces.end() || operation->size() > kMaxOperationBytes) {
+        operation.reset();
+      } else {
+        append(*operation, piece->second);
+      }
     }
+    drop(upload, run.first, RequestNumber{raw(run.first) + run.pieces});
+    if (upload.pieces.empty()) forget(found);
     return operation;
   }
 
-  // Drops the pieces that the sender of `request` is done with.
-  void forget_done(const Record& request) {
-    const auto found = uploads_.find(request.caller);
-    if (found == uploads_.end()) return;
-    auto& [pieces, bytes] = found->second;
-    for (; !pieces.empty() && pieces.begin()->first < request.request.floor;
-         pieces.erase(pieces.begin())) {
-      bytes -= kPieceBytes + pieces.begin()->second.size();
-      bytes_ -= kPieceBytes + pieces.begin()->second.size();
+  void forget_unused_since(Micros time) {
+    for (auto upload = uploads_.begin(); upload != uploads_.end();) {
+      upload = upload->second.used_at < time ? forget(upload) : std::next(upload);
     }
-    if (pieces.empty()) uploads_.erase(found);
   }
 
  private:
-  static constexpr size_t kMaxBytes = 4 * kMaxOpenUploadBytes;
-  static constexpr size_t kPieceBytes = 256;  // Of bookkeeping.
+  static constexpr size_t kMaxCallerBytes = 2 * kMaxOpenUploadBytes;  // With their bookkeeping.
+  static constexpr size_t kMaxBytes = 2 * kMaxCallerBytes;
 
   struct Upload {
     std::map<RequestNumber, Bytes> pieces;
     size_t bytes = 0;
+    Micros used_at = 0;
   };
+  using Map = std::map<Caller, Upload>;
 
-  std::map<Caller, Upload> uploads_;
+  static size_t cost(ByteView piece) { return 256 + piece.size(); }
+
+  void drop(Upload& upload, RequestNumber from, RequestNumber to) {
+    for (auto piece = upload.pieces.lower_bound(from);
+         piece != upload.pieces.end() && piece->first < to; piece = upload.pieces.erase(piece)) {
+      upload.bytes -= cost(piece->second);
+      bytes_ -= cost(piece->second);
+    }
+  }
+
+  Map::iterator forget(Map::iterator upload) {
+    bytes_ -= upload->second.bytes;
+    return uploads_.erase(upload);
+  }
+
+  // The client that holds the most loses its least recent process, so that it cannot push out
+  // another's.
+  Map::iterator victim() {
+    std::map<ClientId, std::pair<size_t, Map::iterator>> shares;
+    for (auto upload = uploads_.begin(); upload != uploads_.end(); ++upload) {
+      auto& [bytes, oldest] = shares.try_emplace(upload->first.client, 0, upload).first->second;
+      bytes += upload->second.bytes;
+      if (upload->second.used_at < oldest->second.used_at) oldest = upload;
+    }
+    const auto smaller = [](const auto& a, const auto& b) {
+      return a.second.first < b.second.first;
+    };
+    return std::max_element(shares.begin(), shares.end(), smaller)->second.second;
+  }
+
+  Map uploads_;
   size_t bytes_ = 0;
 };
 

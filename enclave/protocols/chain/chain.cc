@@ -33,7 +33,6 @@ class Chain final : public ProtocolOf<Chain, Messages> {
   void on_request(const Record& request, ByteView record) override {
     if (!request.request.writes()) return runtime_.read_after_confirming(record);
     if (!runtime_.has_room()) return runtime_.count(Counter::rejected_overload);
-    if (all_committed()) waiting_since_ = runtime_.now();
     runtime_.append(record);
   }
 
@@ -77,7 +76,7 @@ class Chain final : public ProtocolOf<Chain, Messages> {
   bool serving() const override { return runtime_.leads() && commit_ && !stalled(); }
 
   std::string problem() const override {
-    if (!runtime_.leads() || !stalled()) return {};
+    if (!linked_ || !stalled()) return {};
     return "a member of the chain does not pass writes on: waiting for the control plane";
   }
 
@@ -102,7 +101,7 @@ class Chain final : public ProtocolOf<Chain, Messages> {
         predecessor_ ? std::min(heard_.stored, runtime_.stored()) : runtime_.stored();
     if (is_tail()) commit_ = stored;
     const std::optional<Slot> commit = linked_ ? commit_ : heard_.commit;
-    if (commit > runtime_.committed()) waiting_since_ = runtime_.now();
+    if (commit > runtime_.committed() || commit_ >= passed_) waiting_since_ = runtime_.now();
     runtime_.commit(commit);
 
     for (Successor& successor : successors_) {

@@ -11,7 +11,8 @@ namespace stampede {
 
 class Fragments {
  public:
-  explicit Fragments(size_t packet_bytes) : room_(packet_bytes - kHeaderBytes) {}
+  Fragments(size_t packet_bytes, Incarnation incarnation)
+      : room_(packet_bytes - kHeaderBytes), incarnation_(incarnation) {}
 
   bool fits(ByteView message) const { return message.size() <= room_; }
 
@@ -20,10 +21,16 @@ class Fragments {
   void cut(ByteView message, Send send) {
     STAMPEDE_CHECK(message.size() <= kMaxMessageBytes);
     Fragment fragment{{}, static_cast<uint32_t>(message.size())};
-    std::copy_n(sha256({}, message).begin(), fragment.id.size(), fragment.id.begin());
     const size_t total = count_for(message.size());
+    ++sendings_;
+    if (total > kFewFragments) {
+      std::copy_n(sha256({}, message).begin(), fragment.id.size(), fragment.id.begin());
+    } else {
+      store_be(fragment.id.data(), raw(incarnation_));
+      store_be(fragment.id.data() + sizeof incarnation_, sendings_);
+    }
     // A queue that overflows drops the end of a burst, so each sending starts elsewhere.
-    const size_t first = total > kBurst ? kBurst * sendings_++ : 0;
+    const size_t first = total > kBurst ? kBurst * sendings_ : 0;
     for (size_t i = first; i < first + total; ++i) {
       fragment.index = static_cast<uint32_t>(i % total);
       fragment.bytes = message.sub(fragment.index * size(), size());
@@ -54,6 +61,8 @@ class Fragments {
 
  private:
   static constexpr size_t kOverhead = 27;
+  // So few soon arrive together, which spares their digest.
+  static constexpr size_t kFewFragments = 4;
   static constexpr size_t kBurst = 61;
   static constexpr size_t kMaxPartials = 32;  // From each replica, and together two of the largest.
 
@@ -86,7 +95,8 @@ class Fragments {
   }
 
   const size_t room_;
-  size_t sendings_ = 0;
+  const Incarnation incarnation_;
+  uint64_t sendings_ = 0;
   Bytes scratch_;
   std::array<std::list<Partial>, kMaxPlaces> partials_;  // The most recently heard of comes first.
 };

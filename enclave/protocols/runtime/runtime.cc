@@ -177,7 +177,7 @@ class ProtocolRunner final : public Driver, private Runtime, private Terms {
     for (const ReplicaId id : ids) places.push_back(core.known.index_of(id).value_or(0));
   }
   const std::vector<MemberIndex>& directed_lineup() override {
-    const std::vector<ReplicaId>& given = core.directive.lineup.ids;
+    const std::vector<ReplicaId>& given = core.directive.lineup;
     find_places(given.empty() ? core.directive.roster.ids : given, directed_);
     return directed_;
   }
@@ -295,7 +295,7 @@ class ProtocolRunner final : public Driver, private Runtime, private Terms {
   Random& random_;
   const bool has_leader_;
   Broadcaster broadcaster_{core};
-  Fragments fragments_{packet_bytes()};
+  Fragments fragments_{packet_bytes(), core.self.incarnation};
   LogFeed feed_{core};
   Answers answers_{core};
   std::unique_ptr<Duties> duties_;  // Of the last term. Used only while it acts in that.

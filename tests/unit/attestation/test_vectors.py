@@ -15,7 +15,7 @@ from stampede.attestation import (
 from stampede.attestation.credentials import raw_key
 from stampede.attestation.sealing import Claims, Sealer
 from stampede.decisions import Roster
-from stampede.directives import ClientEntry, Directive, Lineup
+from stampede.directives import ClientEntry, Directive
 from stampede.keys import DiskKey, Generation, TrafficKeys, WriteMark
 
 VECTORS = Path(__file__).parents[2] / "vectors" / "provision.txt"
@@ -43,7 +43,7 @@ def computed_vectors():
         roster=Roster(1, (8,), 1, 3),
         target=Roster(2, (9,), 2, 0),
         leader=9,
-        lineup=Lineup(0x777, (9, 8)),
+        lineup=(9, 8),
     )
     provision = Provision(
         ClusterSettings(

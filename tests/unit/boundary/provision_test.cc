@@ -55,7 +55,7 @@ TEST_F(ProvisionTest, OpensWhatTheControlPlaneSealed) {
       {RosterNumber{1}, {ReplicaId{8}}, 1, 3},
       Roster{RosterNumber{2}, {ReplicaId{9}}, 2, 0},
       ReplicaId{9},
-      {0x777, {ReplicaId{9}, ReplicaId{8}}}};
+      {ReplicaId{9}, ReplicaId{8}}};
   expected.config.old_disk_keys = {{KeyGeneration{1}, filled(9)}};
   expected.config.first_view = WriteMark{{}, Slot{0x333}, {6}};
   expected.config.witnessed = WriteMark{{}, Slot{0x444}, {7}};

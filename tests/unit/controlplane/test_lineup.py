@@ -2,7 +2,14 @@
 
 from types import SimpleNamespace
 
-from stampede.daemon.lineup import BENCH_SECONDS, GRACE_SECONDS, MAX_LAG_SLOTS, ChainKeeper
+from stampede.daemon.lineup import (
+    BENCH_SECONDS,
+    GRACE_SECONDS,
+    MAX_LAG_SLOTS,
+    STALLED,
+    TRIAL_SECONDS,
+    ChainKeeper,
+)
 from stampede.daemon.sighting import Sighting
 from stampede.decisions import Roster
 from stampede.replicas import View
@@ -32,18 +39,17 @@ def sighting(chain, present=ROSTER.ids, **changes):
 
 def after(keeper, seen, start):
     for now in (start, start + GRACE_SECONDS * 1.5):
-        keeper.revise(ROSTER, seen, now, 0)
-    return keeper.lineup.ids
+        keeper.revise(ROSTER, seen, now)
+    return keeper.lineup
 
 
 def test_a_dead_head_is_left_out_and_joins_the_tail_once_it_has_caught_up():
     keeper = ChainKeeper()
     assert after(keeper, sighting((0, 1, 2)), 0) == (0, 1, 2)
-    assert not keeper.revise(ROSTER, sighting((0, 1, 2), present=(1, 2)), 1, 0)
+    assert not keeper.revise(ROSTER, sighting((0, 1, 2), present=(1, 2)), 1)
     assert after(keeper, sighting((0, 1, 2), present=(1, 2)), 1) == (1, 2)
     assert after(keeper, sighting((1, 2), replica_0={"log_end": 0}), 2) == (1, 2)
     assert after(keeper, sighting((1, 2)), 3) == (1, 2, 0)
-    assert keeper.lineup.number == 3
 
 
 def test_a_chain_is_never_shorter_than_a_quorum():
@@ -62,7 +68,16 @@ def test_a_failing_disk_or_a_false_claim_to_lead_costs_only_that_host_its_place(
 def test_while_the_chain_stalls_each_sits_out_in_turn():
     keeper, chain, absent = ChainKeeper(), ROSTER.ids, set()
     for turn in range(3):
-        stalled = sighting(chain, **{f"replica_{chain[0]}": {"problem": "stalled"}})
-        chain = after(keeper, stalled, turn * BENCH_SECONDS)
+        stalled = sighting(chain, **{f"replica_{chain[1]}": {"problem": STALLED}})
+        chain = after(keeper, stalled, turn * TRIAL_SECONDS)
         absent |= set(ROSTER.ids) - set(chain)
     assert absent == set(ROSTER.ids)
+
+
+def test_the_one_that_stalls_it_stays_out_longer_each_time():
+    keeper, stalled = ChainKeeper(), sighting((0, 1, 2), replica_0={"problem": STALLED})
+    assert after(keeper, stalled, 0) == (0, 1)
+    assert after(keeper, sighting((0, 1)), BENCH_SECONDS) == (0, 1, 2)
+    assert after(keeper, stalled, 10) == (0, 1)
+    assert after(keeper, sighting((0, 1)), 10 + BENCH_SECONDS) == (0, 1)
+    assert after(keeper, sighting((0, 1)), 10 + 2 * BENCH_SECONDS) == (0, 1, 2)
