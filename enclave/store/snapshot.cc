@@ -53,10 +53,24 @@ bool KeyspaceReader::next(size_t size_hint, Bytes& chunk) {
   while (chunk.size() < full && saved_changes_.pop(chunk)) {
   }
   while (chunk.size() < full && next_change_ < moment_.next_change) {
+    look_ahead();
     const Change& change = keyspace_.change(next_change_++);
     kv::SparseWriter(chunk).put(keyspace_.open(*change.entry, keyspace_.written_by(change)));
   }
   return chunk.size() > start;
+}
+
+// A change's record lies with the next change to its key, and its value anywhere in host memory.
+void KeyspaceReader::look_ahead() {
+  constexpr ChangeNumber kAhead = 8;
+  if (next_change_ + 2 * kAhead >= moment_.next_change) return;
+  const Change& far = keyspace_.change(next_change_ + 2 * kAhead);
+  __builtin_prefetch(far.entry);
+  __builtin_prefetch(&keyspace_.written_by(far));
+  __builtin_prefetch(&keyspace_.written_by(far).value);
+  const Change& near = keyspace_.change(next_change_ + kAhead);
+  __builtin_prefetch(near.entry + 1);  // Its key.
+  keyspace_.vault().prefetch(keyspace_.written_by(near).value, true);
 }
 
 void KeyspaceReader::read_leases(size_t full, Bytes& chunk) {

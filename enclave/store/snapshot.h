@@ -19,6 +19,7 @@ class KeyspaceReader final : public SnapshotReader, private LossObserver {
  private:
   void collecting(ChangeNumber number, const Change& change) override;
   void changing(kv::LeaseId id, const Lease& lease) override;
+  void look_ahead();
   void read_leases(size_t full, Bytes& chunk);
   void read_keys(size_t full, Bytes& chunk);
   void save(Spill& spill, const kv::KeyValue& item);
