@@ -108,13 +108,13 @@ def sequencer_paused(cluster, histories):
 
 def junk_flood(cluster, histories):
     cluster.wait_serving("sequenced")
-    before = cluster.counter("rejected_forged")
+    before = cluster.counter("rejected_unknown_client")
     script = Path(__file__).with_name("junk_sender.py")
     command = cluster.command("client", sys.executable, str(script), f"{cluster.dir}/client.json")
     with subprocess.Popen(command) as sender:
         histories.expect()
     assert sender.returncode == 0
-    assert cluster.counter("rejected_forged") > before
+    assert cluster.counter("rejected_unknown_client") > before
 
 
 def leader_cut_from_followers(cluster, histories):

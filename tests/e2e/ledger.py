@@ -53,8 +53,9 @@ class Ledger:
         eventually(lambda: len(self.acknowledged) >= goal)
 
     def read(self, cluster=None):
-        command = (cluster or self._cluster).client_command("--timeout", 30)
-        if self._cluster.spec()["protocol"] == "abd":  # It has no ranges.
+        cluster = cluster or self._cluster
+        command = cluster.client_command("--timeout", 30)
+        if cluster.spec()["protocol"] == "abd":  # It has no ranges.
             return {
                 key: subprocess.check_output([*command, "get", key], text=True)
                 for key in self.acknowledged

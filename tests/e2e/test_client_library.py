@@ -88,14 +88,14 @@ def test_commands_and_workloads(new_cluster):
 
 def test_a_later_process_notices_a_rollback_that_the_control_plane_missed(new_cluster, tmp_path):
     cluster = new_cluster("none")
+    cluster.kill("controlplane")
     cluster.put("balance", "100")
-    cluster.kill("controlplane", *cluster.replicas)
+    cluster.converged()
+    cluster.pause(*cluster.replicas)
     disks = {name: cluster.data_dir(name) for name in cluster.replicas}
     for name, disk in disks.items():
         shutil.copytree(disk, tmp_path / "old" / name)
-    cluster.start("controlplane", *cluster.replicas)
-    cluster.wait_serving()
-    cluster.kill("controlplane")
+    cluster.resume(*cluster.replicas)
     cluster.put("balance", "0")
 
     cluster.kill(*cluster.replicas)

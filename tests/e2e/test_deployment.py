@@ -77,7 +77,8 @@ def test_the_page_ends_with_a_cluster_that_serves_on_the_fast_path(machines):
 
 def test_secrets_stay_on_the_owners_machine(machines):
     root_key = machines["owner"].path("controlplane/root.key").read_text().split()[1]
-    search = f"grep -rlsa -e {root_key} -e shop/greeting /var/lib /run/journal /tmp"
+    places = f"--exclude-dir='{CHECKOUT.name}' /var/lib /run/journal /tmp"  # It may lie in /tmp.
+    search = f"grep -rlsa -e {root_key} -e shop/greeting {places}"
     assert "root.key" in machines["owner"].attempt(search)[1]
     for name in ("seq", "r0", "r1", "r2", "r3"):
         assert machines[name].attempt(search)[1] == ""
