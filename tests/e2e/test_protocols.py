@@ -168,6 +168,26 @@ def test_an_upgrade_of_five_replicas(install, new_cluster, protocol, durability,
 
 
 @pytest.mark.soak
+@pytest.mark.timeout(900)
+@pytest.mark.backends("xdp-star")
+def test_a_chain_is_mended_around_a_host_that_only_the_control_plane_reaches(
+    new_cluster, backend, tmp_path
+):
+    cluster = new_cluster(backend, "--protocol", "chain")
+
+    def chain():
+        status = cluster.wait_serving()
+        return status["replicas"][status["leader"]]["fast_set"]
+
+    with judged(cluster, tmp_path) as histories:
+        for place in (1, 0, 2):
+            cut = f"replica-{eventually(chain, lambda ids: len(ids) == 3)[place]}"
+            others = [name for name in cluster.replicas if name != cut]
+            with faults.partitioned(cluster, cut, [*others, "client"]):
+                histories.expect()
+
+
+@pytest.mark.soak
 def test_registers_are_restored_into_an_empty_directory(new_cluster, cluster_at, tmp_path):
     cluster, restored = new_cluster("software", "--protocol", "abd"), cluster_at(tmp_path / "new")
     ledger = Ledger(cluster)

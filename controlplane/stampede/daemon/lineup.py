@@ -4,6 +4,8 @@ It hears only what hosts say, and safety does not rest on it. Nor can it wait fo
 broken chain cannot write: a lineup goes out under the directive's present serial.
 """
 
+import math
+
 from stampede.daemon.sighting import Sighting
 from stampede.decisions import Roster, Start
 from stampede.replicas import Report
@@ -39,6 +41,7 @@ class ChainKeeper:
     def __init__(self) -> None:
         self.lineup: tuple[int, ...] = ()
         self._bench = Bench()
+        self._unheeded_since = math.inf
         self._unfit_since: dict[int, float] = {}
         self._told: dict[int, tuple[Start, tuple[int, ...]]] = {}
 
@@ -47,19 +50,31 @@ class ChainKeeper:
         head, reports = _head(sighting), sighting.reports
         chain = self.lineup or tuple(head.fast_set if head else ())
         order = tuple(dict.fromkeys(id for id in (*chain, *roster.ids) if id in roster.ids))
-        stalled = any(STALLED in reports[id].problem for id in sighting.healthy & set(chain))
-        benched = self._bench.suspects(roster, stalled, now)
+        benched = self._bench.suspects(roster, self._is_stalled(roster, sighting, now), now)
 
         fit = _fit(sighting, head, chain)
         self._unfit_since = {id: self._unfit_since.get(id, now) for id in order if id not in fit}
         spared = {id for id, since in self._unfit_since.items() if now < since + GRACE_SECONDS}
         kept = fit | (spared & set(chain or order))
-        for wanted in (kept - benched, kept, set(reports), set(order)):
+        for wanted in (kept - benched, kept, set(reports) - benched, set(reports), set(order)):
             ids = tuple(id for id in order if id in wanted)
             if len(ids) >= roster.quorum:
                 break
-        changed, self.lineup = ids != self.lineup, ids
-        return changed
+        if ids == self.lineup:
+            return False
+        self.lineup, self._unheeded_since = ids, now
+        return True
+
+    def _is_stalled(self, roster: Roster, sighting: Sighting, now: float) -> bool:
+        """A member says so, or the head that we have named starts no term although it could."""
+        head, reports = _head(sighting), sighting.reports
+        running = tuple(head.fast_set if head else ())
+        roles = [report.role for report in reports.values()]
+        busy = "recovering" in roles or "catching-up" in roles or len(roles) < roster.quorum
+        if running == self.lineup or busy:
+            self._unheeded_since = now
+        said = any(STALLED in reports[id].problem for id in sighting.healthy & set(running))
+        return said or now >= self._unheeded_since + TRIAL_SECONDS
 
     def should_tell(self, replica: int, start: Start, sighting: Sighting) -> bool:
         """Once for each lineup and each start, and again for as long as the chain is another."""

@@ -81,3 +81,10 @@ def test_the_one_that_stalls_it_stays_out_longer_each_time():
     assert after(keeper, stalled, 10) == (0, 1)
     assert after(keeper, sighting((0, 1)), 10 + BENCH_SECONDS) == (0, 1)
     assert after(keeper, sighting((0, 1)), 10 + 2 * BENCH_SECONDS) == (0, 1, 2)
+
+
+def test_a_named_head_that_cannot_start_its_term_is_passed_over():
+    keeper, without_head = ChainKeeper(), sighting((0, 1, 2), present=(1, 2))
+    assert after(keeper, without_head, 0) == (1, 2)
+    heads = {after(keeper, sighting((0, 1, 2)), second)[0] for second in range(1, 20)}
+    assert heads > {1}
