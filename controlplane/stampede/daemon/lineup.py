@@ -67,13 +67,15 @@ class ChainKeeper:
 
     def _is_stalled(self, roster: Roster, sighting: Sighting, now: float) -> bool:
         """A member says so, or the head that we have named starts no term although it could."""
-        head, reports = _head(sighting), sighting.reports
-        running = tuple(head.fast_set if head else ())
-        roles = [report.role for report in reports.values()]
-        busy = "recovering" in roles or "catching-up" in roles or len(roles) < roster.quorum
-        if running == self.lineup or busy:
+        reports = sighting.reports
+        heeding = [id for id in sighting.healthy if tuple(reports[id].fast_set) == self.lineup]
+        ready = [it for it in reports.values() if it.role not in ("recovering", "catching-up")]
+        # Counted by quorums, since the head's own host may be the one that lies.
+        if len(heeding) >= roster.quorum or len(ready) < roster.quorum:
             self._unheeded_since = now
-        said = any(STALLED in reports[id].problem for id in sighting.healthy & set(running))
+        said = any(
+            STALLED in reports[id].problem and id in reports[id].fast_set for id in sighting.healthy
+        )
         return said or now >= self._unheeded_since + TRIAL_SECONDS
 
     def should_tell(self, replica: int, start: Start, sighting: Sighting) -> bool:

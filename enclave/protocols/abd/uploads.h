@@ -14,7 +14,7 @@ class Uploads {
   // False if its caller has too much here already.
   bool keep(const Record& piece, Micros now) {
     const ByteView body = piece.request.body.bytes;
-    while (bytes_ > kMaxBytes) forget(victim());
+    while (bytes_ > kMaxBytes || uploads_.size() > kMaxCallers) forget(victim());
     Upload& upload = uploads_[piece.caller];
     upload.used_at = now;
     drop(upload, {}, piece.request.floor);
@@ -54,6 +54,7 @@ class Uploads {
 
  private:
   static constexpr size_t kMaxCallerBytes = 2 * kMaxOpenUploadBytes;  // With their bookkeeping.
+  static constexpr size_t kMaxCallers = 1024;                         // victim() looks at each.
   static constexpr size_t kMaxBytes = 2 * kMaxCallerBytes;
 
   struct Upload {

@@ -11,8 +11,9 @@ namespace stampede {
 
 class Fragments {
  public:
-  Fragments(size_t packet_bytes, Incarnation incarnation)
-      : room_(packet_bytes - kHeaderBytes), incarnation_(incarnation) {}
+  // `random` keeps its ids apart even from those of an incarnation with the same number.
+  Fragments(size_t packet_bytes, Incarnation incarnation, uint64_t random)
+      : room_(packet_bytes - kHeaderBytes), incarnation_(incarnation), sendings_(random >> 16) {}
 
   bool fits(ByteView message) const { return message.size() <= room_; }
 
@@ -96,7 +97,7 @@ class Fragments {
 
   const size_t room_;
   const Incarnation incarnation_;
-  uint64_t sendings_ = 0;
+  uint64_t sendings_;
   Bytes scratch_;
   std::array<std::list<Partial>, kMaxPlaces> partials_;  // The most recently heard of comes first.
 };

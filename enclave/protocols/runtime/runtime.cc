@@ -295,7 +295,7 @@ class ProtocolRunner final : public Driver, private Runtime, private Terms {
   Random& random_;
   const bool has_leader_;
   Broadcaster broadcaster_{core};
-  Fragments fragments_{packet_bytes(), core.self.incarnation};
+  Fragments fragments_{packet_bytes(), core.self.incarnation, random_.draw<uint64_t>()};
   LogFeed feed_{core};
   Answers answers_{core};
   std::unique_ptr<Duties> duties_;  // Of the last term. Used only while it acts in that.

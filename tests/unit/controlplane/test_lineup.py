@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from stampede.daemon.lineup import (
     BENCH_SECONDS,
     GRACE_SECONDS,
@@ -88,3 +90,11 @@ def test_a_named_head_that_cannot_start_its_term_is_passed_over():
     assert after(keeper, without_head, 0) == (1, 2)
     heads = {after(keeper, sighting((0, 1, 2)), second)[0] for second in range(1, 20)}
     assert heads > {1}
+
+
+@pytest.mark.parametrize("lie", [{"role": "recovering"}, {"role": "leader", "serving": True}])
+def test_a_head_that_withholds_its_term_is_passed_over_whatever_it_says(lie):
+    keeper, electing = ChainKeeper(), {"role": "electing"}
+    assert after(keeper, sighting((0, 1, 2)), 0) == (0, 1, 2)
+    stuck = sighting((0, 1, 2), replica_0=lie, replica_1=electing, replica_2=electing)
+    assert {after(keeper, stuck, second)[0] for second in range(1, 20)} > {0}
