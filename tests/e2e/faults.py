@@ -61,7 +61,8 @@ leader_paused, fast_follower_paused, spare_paused = (served_while(paused, n) for
 def majority_paused(cluster, histories):
     with paused(cluster, *roles(cluster)[1:]):
         histories.expect_outage()
-    assert histories.any_undecided()
+    # Under ABD a write first asks for a time, and one that got none is known not to have happened.
+    assert histories.any_undecided() or cluster.spec()["protocol"] == "abd"
 
 
 def all_killed(cluster, histories):
