@@ -51,8 +51,11 @@ Bytes Core::own_record(ClientMessage type, ByteView body) const {
 bool Core::has_room(bool leading) const {
   const uint64_t limit = tuning.uncommitted_bytes * (leading ? 1 : 2);
   const Slot done = std::min(commit, service->executed());
-  return log.bytes_after(done) + service->sessions().undo_bytes() < limit &&
-         journal.backlog_bytes() < 2 * limit;
+  return log.bytes_after(done) + service->sessions().undo_bytes() < limit && disk_keeps_up(leading);
+}
+
+bool Core::disk_keeps_up(bool leading) const {
+  return journal.backlog_bytes() < tuning.uncommitted_bytes * (leading ? 2 : 4);
 }
 
 void Core::append(ByteView record, const Digest& digest, bool confirmed) {

@@ -94,6 +94,7 @@ struct Core : DurableState {
   // Whether memory and disk have room for more entries. A follower allows more than its leader,
   // whose log it must be able to take whole.
   bool has_room(bool leading) const;
+  bool disk_keeps_up(bool leading) const;
 
   // Within a view. `confirmed`: the entry is known to be the leader's entry for its slot.
   void append(ByteView record, const Digest& digest, bool confirmed);

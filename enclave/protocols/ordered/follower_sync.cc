@@ -115,6 +115,9 @@ void FollowerSync::step() {
     target_ = std::exchange(next_target_, std::nullopt);
   }
   core_.commit_to(leader_commit_);
+  // Only the target's digest can sync a tail, and so only that can free the room which it fills.
+  const bool tail_waits = target_ && core_.commit == core_.synced && core_.synced < core_.log.end();
+  normal_.must_reach(tail_waits ? target_->slot : Slot{});
   if (!diverged_) ask_for_missing();
   acknowledge();
 }

@@ -54,7 +54,10 @@ void NormalCase::order(ByteView record) {
   window_.fill(*cell, Window::State::kConfirmed, record);
 }
 
-bool NormalCase::has_room() const { return core_.has_room(leading_) && !replies_.congested(); }
+bool NormalCase::has_room() const {
+  if (replies_.congested()) return false;
+  return core_.log.end() < must_reach_ ? core_.disk_keeps_up(leading_) : core_.has_room(leading_);
+}
 
 bool NormalCase::may_append(const Window::Cell& cell) const {
   return cell.state == Window::State::kConfirmed ||

@@ -26,6 +26,8 @@ class NormalCase {
 
   // Whether memory and disk have room for more entries.
   bool has_room() const;
+  // Up to this slot, what is uncommitted takes no room.
+  void must_reach(Slot slot) { must_reach_ = slot; }
   // Appends the window's next cell, and votes or replies. `confirmed`: it is the leader's entry.
   void append_next(const Digest& digest, bool confirmed);
 
@@ -42,6 +44,7 @@ class NormalCase {
   Window window_;
   Slot stamped_through_;
   Slot ordered_through_;
+  Slot must_reach_{};
   Micros busy_at_;
   Micros disorder_until_ = 0;
 };

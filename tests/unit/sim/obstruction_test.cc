@@ -17,6 +17,26 @@ TEST(Scenario, FastFollowerIgnoresOnlyGapQueries) {
   stage.finish();
 }
 
+TEST(Scenario, FastFollowerFillsItsRoomBeforeItSeesADigest) {
+  Plan plan;
+  plan.tuning.uncommitted_bytes = 2048;
+  Stage stage(plan);
+  auto [leader, fast, slow] = stage.cast<3>();
+  const auto unsynced = stage.fabric.drop([&, &deaf = fast.newest()](const Hop& hop) {
+    return &hop.to == &deaf && stage.wiretap.carries<Sync>(hop.packet);
+  });
+  for (int i = 0; i < 6; ++i) {
+    stage.writer.put(kKey, 1000);
+    stage.scheduler.run_for(3 * kMillisecond);
+  }
+  ASSERT_LT(fast->status().log_end, leader->status().log_end);
+
+  slow.kill();
+  stage.fabric.lift(unsynced);
+  EXPECT_TRUE(stage.succeeds(stage.writer.put(kKey), 300 * kMillisecond));
+  stage.finish();
+}
+
 TEST(Scenario, HostReleasesSavedUpIncarnationsOneByOne) {
   Stage stage;
   auto [leader, fast, hoarder] = stage.cast<3>();
