@@ -73,9 +73,8 @@ class ChainKeeper:
         # Counted by quorums, since the head's own host may be the one that lies.
         if len(heeding) >= roster.quorum or len(ready) < roster.quorum:
             self._unheeded_since = now
-        said = any(
-            STALLED in reports[id].problem and id in reports[id].fast_set for id in sighting.healthy
-        )
+        members = sighting.healthy & set(self.lineup or roster.ids)
+        said = any(STALLED in reports[id].problem for id in members)
         return said or now >= self._unheeded_since + TRIAL_SECONDS
 
     def should_tell(self, replica: int, start: Start, sighting: Sighting) -> bool:

@@ -85,7 +85,7 @@ class Uploads {
     std::map<ClientId, std::pair<size_t, Map::iterator>> shares;
     for (auto upload = uploads_.begin(); upload != uploads_.end(); ++upload) {
       auto& [bytes, oldest] = shares.try_emplace(upload->first.client, 0, upload).first->second;
-      bytes += upload->second.bytes;
+      bytes += upload->second.bytes + kMaxBytes / kMaxCallers;  // A place is scarce too.
       if (upload->second.used_at < oldest->second.used_at) oldest = upload;
     }
     const auto smaller = [](const auto& a, const auto& b) {

@@ -98,3 +98,10 @@ def test_a_head_that_withholds_its_term_is_passed_over_whatever_it_says(lie):
     assert after(keeper, sighting((0, 1, 2)), 0) == (0, 1, 2)
     stuck = sighting((0, 1, 2), replica_0=lie, replica_1=electing, replica_2=electing)
     assert {after(keeper, stuck, second)[0] for second in range(1, 20)} > {0}
+
+
+def test_a_host_outside_the_chain_cannot_call_it_stalled():
+    keeper = ChainKeeper()
+    assert after(keeper, sighting((0, 1, 2), replica_0={"problem": STALLED}), 0) == (0, 1)
+    liar = sighting((0, 1), replica_2={"problem": STALLED, "fast_set": [0, 1, 2]})
+    assert after(keeper, liar, TRIAL_SECONDS + 1) == (0, 1)
