@@ -42,7 +42,7 @@ ifndef OVERLAP
 endif
 .PHONY: all install wheel demo test test-rdma soak fuzz bench lint style tidy format clean help \
 	packages test-packages tools everything sanitized unit-test sanitized-test simulate system-test \
-	natives checker sanitized-simulate idle-work
+	natives checker etcd sanitized-simulate idle-work
 
 all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
 	ninja -C build programs
@@ -83,7 +83,7 @@ soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minute
 fuzz: sanitized  ## Run each fuzz target for FUZZ_SECONDS
 	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 
-bench: all build/venv/bench-installed  ## Measure the targets; ARGS are passed to `python -m bench`
+bench: all etcd build/venv/bench-installed  ## Measure the targets; ARGS are passed to `python -m bench`
 	ninja -C build stampede-echo no-crypto
 	$(VENV)/python -m bench $(or $(ARGS),run)
 
@@ -137,7 +137,16 @@ everything: tools all natives checker
 natives: build/build.ninja
 	ninja -C build
 
-checker: test-packages
+# The oracle of the gateway's tests and the benchmark's peer. Debian's etcd is too old for either.
+export PATH := $(PATH):$(CURDIR)/build/tools
+build/tools/etcd: tests/etcd/go.mod
+	cd tests/etcd && go build -o ../../$@ go.etcd.io/etcd/server/v3
+
+etcd: test-packages
+	@command -v etcd >/dev/null || $(IN_TURN) build/tools/etcd || \
+		echo 'etcd was not built, so what needs it is skipped. It takes Go 1.21 or later.'
+
+checker: test-packages etcd
 	cd tests/porcupine && go build -buildvcs=false -o ../../build/bin/check-history .
 
 sanitized: test-packages
