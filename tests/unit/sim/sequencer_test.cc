@@ -95,6 +95,32 @@ TEST(Scenario, FollowerAsksForASlotThatTheLeaderHasYetToFill) {
   EXPECT_TRUE(write.fast);
 }
 
+// The no-ops that it costs when a write reaches every replica this long after its successor.
+uint64_t noops_when_late_by(Micros delay) {
+  Stage stage;
+  const uint64_t late = stage.sequencer.next_number();
+  const auto detour = stage.fabric.hold([&](const Hop& hop) {
+    return &hop.from == &stage.sequencer &&
+           load_be<uint32_t>(hop.packet.data() + STAMPEDE_SEQUENCE_OFFSET) == late;
+  });
+  const Call& first = stage.writer.put(kKey);
+  stage.scheduler.run_for(kMillisecond / 2);
+  const Call& second = stage.reader.put(kKey);
+  stage.scheduler.run_for(delay);
+  EXPECT_GT(stage.total(Counter::gaps_agreed), 0);
+  stage.fabric.lift(detour);
+  EXPECT_TRUE(stage.succeeds(first) && stage.succeeds(second));
+  const uint64_t noops = stage.total(Counter::noops);
+  stage.finish();
+  return noops;
+}
+
+TEST(Scenario, PacketsThatAreOvertakenGetNoNoop) {
+  EXPECT_EQ(noops_when_late_by(kMillisecond), 0);
+  EXPECT_EQ(noops_when_late_by(9 * kMillisecond), 0);
+  EXPECT_EQ(noops_when_late_by(12 * kMillisecond), 1);
+}
+
 TEST(Scenario, SequencerDiesAndReturns) {
   Stage stage;
   const Epoch old_epoch = stage.sequencer.epoch();
