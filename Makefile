@@ -44,7 +44,7 @@ endif
 	packages test-packages tools everything sanitized unit-test sanitized-test simulate system-test \
 	natives checker etcd sanitized-simulate idle-work
 
-all: build/build.ninja build/bin/stampede  ## Build build/bin/stampede and the programs behind it
+all: build/build.ninja build/bin/stampede-control  ## Build build/bin/stampede and the programs behind it
 	ninja -C build programs
 	@$(VENV)/python -m compileall -q controlplane topologies  # Even with PYTHONDONTWRITEBYTECODE.
 
@@ -52,7 +52,7 @@ install: build/build.ninja  ## Install the programs, C++ libraries and CMake pac
 	ninja -C build programs development
 	cmake --install build --prefix $(abspath $(PREFIX))
 
-wheel: build/bin/stampede  ## Build a wheel, in build/dist
+wheel: build/bin/stampede-control  ## Build a wheel, in build/dist
 	$(VENV)/python -m pip wheel --disable-pip-version-check --no-deps -w build/dist .
 
 demo: all  ## Start a cluster, run a workload with and without the sequencer, and clean up
@@ -165,17 +165,17 @@ build/build.ninja: | packages
 	$(CMAKE) -B build
 
 # Mininet lives in the system's Python, so the virtualenv is built on that one and sees its packages.
-build/bin/stampede: pyproject.toml | packages
+build/bin/stampede-control: pyproject.toml | packages
 	/usr/bin/python3 -m venv --system-site-packages build/venv
 	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.$(if $(HAVE_BMV2),[p4])'
 	mkdir -p build/bin
-	ln -sf ../venv/bin/stampede $@
+	ln -sf ../venv/bin/stampede-control $@
 	touch $@
 
-build/venv/tools-installed: pyproject.toml | build/bin/stampede
+build/venv/tools-installed: pyproject.toml | build/bin/stampede-control
 	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
 	touch $@
 
-build/venv/bench-installed: pyproject.toml | build/bin/stampede
+build/venv/bench-installed: pyproject.toml | build/bin/stampede-control
 	$(VENV)/python -m pip install -q --disable-pip-version-check -e '.[bench]'
 	touch $@

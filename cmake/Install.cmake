@@ -1,6 +1,7 @@
 # What gets installed, as three components:
 #   programs     every stampede-* program and the signed enclave, in bin/, and share/stampede/
-#   python       the Python client's extension, which a wheel holds beside the programs
+#   python       the Python client's extension, which a wheel holds beside the programs, and
+#                `stampede`, which it holds among its scripts
 #   development  each library stampede_X as stampede::X, the headers and the CMake package
 # The targets `programs` and `development` build what they need.
 
@@ -25,8 +26,11 @@ if(TARGET stampede_native)
 elseif(SKBUILD)
   message(FATAL_ERROR "The Python client needs the packages python3-dev and pybind11-dev")
 endif()
+if(SKBUILD)
+  install(TARGETS stampede DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()
 add_custom_target(programs)
-add_dependencies(programs ${programs})
+add_dependencies(programs stampede ${programs})
 
 stampede_targets(libraries ${PROJECT_SOURCE_DIR} STATIC_LIBRARY INTERFACE_LIBRARY OBJECT_LIBRARY)
 list(FILTER libraries INCLUDE REGEX "^stampede[_-]")

@@ -1,4 +1,4 @@
-"""`python -m stampede` is the `stampede` command."""
+"""`python -m stampede` is stampede-control."""
 
 from stampede.cli import main
 

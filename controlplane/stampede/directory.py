@@ -39,6 +39,7 @@ class ClusterDirectory:
         self.logs = self.path / "logs"
         self.run = self.path / "run"  # Only what running processes need.
         self.network = self.run / "network.json"
+        self.client_network = self.run / "client-network.json"
 
     @property
     def is_dev(self) -> bool:

@@ -1,15 +1,14 @@
 """Finds out how a cluster stands, by whatever way a directory has of asking."""
 
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from stampede import replicas
 from stampede.directory import REPLICA_CONFIG, ClusterDirectory, replica_name
+from stampede.errors import StampedeError
 from stampede.files import read_json
 from stampede.link.operator import ControlPlaneDown, call
-from stampede.programs import find_program
 from stampede.spec import ClusterSpec, load_spec
 from stampede.state import State
 from stampede.status import ClusterStatus, printable
@@ -107,19 +106,20 @@ def _from_replica(directory: ClusterDirectory) -> Glimpse:
 
 
 def _from_client(directory: ClusterDirectory, why: str) -> Glimpse:
+    from stampede.client import Client, PermissionDeniedError  # asyncio is slow to import.
+
     spec = load_spec(directory) if directory.spec.exists() else None
     if not directory.client_config.exists():
         return Glimpse(
             spec, [why, "`status` on a client's bundle tells whether the cluster serves."]
         )
-    command = [find_program("stampede-client"), "--config", directory.client_config]
-    probe = subprocess.run(
-        [*map(str, command), "--timeout", str(ASK_SECONDS), "get", "status probe"],
-        capture_output=True,
-        check=False,
-    )
-    said = probe.stderr.decode(errors="replace").strip().removeprefix("stampede: ")
-    # A key that is missing, or that is outside our prefixes, is an answer too.
-    if probe.returncode in (0, 1) or said.startswith("permission denied"):
-        return Glimpse(spec, ["The cluster answered a read.", why], serving=True)
-    return Glimpse(spec, [f"A read failed: {printable(said)}.", why], serving=False)
+    try:
+        # A key that is outside our prefixes gets an answer too.
+        with (
+            Client(directory.client_config, timeout=ASK_SECONDS) as client,
+            suppress(PermissionDeniedError),
+        ):
+            client.get("status probe")
+    except StampedeError as error:
+        return Glimpse(spec, [f"A read failed: {printable(str(error))}.", why], serving=False)
+    return Glimpse(spec, ["The cluster answered a read.", why], serving=True)

@@ -13,8 +13,7 @@ target_link_libraries(stampede_client
 add_library(stampede_workload STATIC cli/workload.cc)
 
 add_executable(stampede-client
-  cli/bench.cc cli/bench_report.cc cli/cpu_clocks.cc cli/govern.cc cli/history.cc
-  cli/key_commands.cc cli/main.cc)
+  cli/bench.cc cli/bench_report.cc cli/cpu_clocks.cc cli/govern.cc cli/history.cc cli/main.cc)
 target_link_libraries(stampede-client
   PRIVATE stampede_client stampede_workload CLI11::CLI11 nlohmann_json::nlohmann_json)
 

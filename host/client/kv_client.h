@@ -10,6 +10,8 @@
 
 namespace stampede {
 
+constexpr size_t kMaxValueBytes = 3 << 19;
+
 class KvClient {
  public:
   using Callback = std::function<void(Result<KvReply>)>;

@@ -3,13 +3,12 @@
 import json
 import shutil
 import subprocess
-import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from e2e.forked import run_forked
 
+from stampede.cli import NATIVE_COMMANDS
 from stampede.cli.client import client_command
 from stampede.dev.layout import BERTHS
 from stampede.dev.namespaces import enter, load_network
@@ -17,10 +16,10 @@ from stampede.dev.options import is_privileged
 from stampede.dev.processes import ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
-from stampede.programs import find_enclave_image
+from stampede.programs import find_enclave_image, find_program
 from stampede_topologies.soft_roce import has_soft_roce
 
-STAMPEDE = str(Path(sys.executable).with_name("stampede"))
+STAMPEDE = str(find_program("stampede"))
 BACKENDS = {
     "xdp-star": ("--sequencer", "xdp", "--topology", "star"),
     "xdp-one-nic": ("--sequencer", "xdp", "--topology", "one-nic"),
@@ -61,6 +60,13 @@ def eventually(probe, accept=bool, seconds=60):
     return result
 
 
+def failure(result):
+    """The exit code and the one line."""
+    assert result.stdout == b""
+    (line,) = result.stderr.decode().splitlines()
+    return result.returncode, line
+
+
 class Cluster:
     def __init__(self, path):
         self.dir = path
@@ -70,7 +76,7 @@ class Cluster:
         return [STAMPEDE, "--dir", self.dir, *(a if type(a) is bytes else str(a) for a in args)]
 
     def run(self, *args, stdin=b"", check=True):
-        if has_soft_roce():  # Which is as a rule an emulated guest.
+        if has_soft_roce() and args[0] not in NATIVE_COMMANDS:  # As a rule, an emulated guest.
             done = run_forked(self.argv(*args), stdin)
         else:
             done = subprocess.run(self.argv(*args), input=stdin, capture_output=True, check=False)

@@ -1,4 +1,4 @@
-"""Runs the `stampede` command in a fork of this process, as an emulator is slow to start Python."""
+"""Runs stampede-control in a fork of this process, as an emulator is slow to start Python."""
 
 import importlib
 import os

@@ -19,7 +19,7 @@ class Ledger:
     def try_write(self, seconds):
         number = next(self._numbers)
         key, value = f"{PREFIX}{number}", f"ledger-value-{number}"
-        command = self._cluster.client_command("--timeout", seconds, "put", key, value)
+        command = self._cluster.argv("put", "--timeout", seconds, key, value)
         done = subprocess.run(command, capture_output=True, check=False).returncode == 0
         if done:
             self.acknowledged[key] = value
@@ -54,14 +54,9 @@ class Ledger:
 
     def read(self, cluster=None):
         cluster = cluster or self._cluster
-        command = cluster.client_command("--timeout", 30)
         if cluster.spec()["protocol"] == "abd":  # It has no ranges.
-            return {
-                key: subprocess.check_output([*command, "get", key], text=True)
-                for key in self.acknowledged
-            }
-        output = subprocess.check_output([*command, "get", "--prefix", PREFIX], text=True)
-        lines = output.splitlines()
+            return {key: cluster.get(key).decode() for key in self.acknowledged}
+        lines = cluster.run("get", "--timeout", 30, "--prefix", PREFIX).stdout.decode().splitlines()
         return dict(zip(lines[::2], lines[1::2], strict=True))
 
     def check(self):

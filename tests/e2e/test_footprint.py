@@ -44,7 +44,7 @@ def peak_disk_bytes_under_overwrites(cluster, *options):
 def seconds_to_restart(cluster):
     """From the command that starts all replicas to the first acknowledged write."""
     cluster.kill(*cluster.replicas)
-    put = cluster.client_command("--timeout", 120, "put", "after", "restart")
+    put = cluster.argv("put", "--timeout", 120, "after", "restart")
     started = time.monotonic()
     cluster.start(*cluster.replicas)
     subprocess.run(put, check=True)

@@ -214,7 +214,6 @@ def test_the_build_without_cryptography_cannot_pass_for_the_real_one(
         benchmark.setenv("STAMPEDE_BIN", str(programs))
         benchmark.setenv("STAMPEDE_NO_CRYPTO", "benchmark")
         cluster = new_cluster("software", "--protocol", "raft", "--replicas", 1)
-        cluster.put("key", "plain-text")
-        assert cluster.get("key") == b"plain-text"
-    assert b"plain-text" in stored_bytes(cluster.data_dir("replica-0"))
+        cluster.run("bench", "--timeout", 30, "--keys", 1, "--seconds", 0)
+    assert b"user000000000000" in stored_bytes(cluster.data_dir("replica-0"))
     cluster.fails("get", "--timeout", 0.3, "key")

@@ -5,11 +5,9 @@ import json
 import random
 import shutil
 import stat
-import subprocess
 from pathlib import Path
 
 import pytest
-from e2e.cluster import eventually
 from e2e.traffic import address_of, capture, inject, our_packets
 
 from stampede.dev.processes import ProcessTable
@@ -150,22 +148,6 @@ def test_no_secret_is_in_a_command_line_a_log_or_a_replicas_directory(shared):
     assert [place for place, text in contents.items() if any(s in text for s in secrets)] == []
     for path in (shared.directory.client_key, *shared.directory.controlplane.iterdir()):
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
-
-
-@pytest.mark.backends("software")
-def test_a_key_is_not_passed_on_in_arguments(shared):
-    with subprocess.Popen(shared.argv("put", "private-key-name"), stdin=subprocess.PIPE) as put:
-        children = Path(f"/proc/{put.pid}/task/{put.pid}/children")
-
-        def child_arguments():
-            return [
-                Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children.read_text().split()
-            ]
-
-        (arguments,) = eventually(child_arguments, lambda found: b"--config" in b"".join(found))
-        put.communicate(b"sent late")
-    assert b"private-key-name" not in arguments
-    assert shared.get("private-key-name") == b"sent late"
 
 
 @pytest.mark.backends("software")

@@ -1,4 +1,4 @@
-"""The `stampede` command."""
+"""stampede-control: all of the `stampede` command but put, get and del, which are native."""
 
 import importlib
 import os
@@ -12,7 +12,7 @@ import click
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 
-# The module of each command, imported only when it is used, so that `get` starts quickly.
+# The module of each command, imported only when it is used, so that each starts quickly.
 # "A B" is the subcommand B of the group A.
 COMMANDS = {
     "dev": "dev",
@@ -21,9 +21,7 @@ COMMANDS = {
     "controlplane": "hosts",
     "replica": "hosts",
     "sequencer": "hosts",
-    "put": "data",
-    "get": "data",
-    "del": "data",
+    "explain": "explain",
     "status": "status",
     "doctor": "doctor",
     "bench": "bench",
@@ -41,6 +39,11 @@ COMMANDS = {
     "gateway": "gateway",
     "import": "gateway",
 }
+NATIVE_COMMANDS = {
+    "put": "Store VALUE under KEY.",
+    "get": "Print the value of KEY.",
+    "del": "Delete KEY, if it exists.",
+}
 SYSTEM_DIRECTORIES = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 
 
@@ -53,6 +56,12 @@ class Commands(click.Group):
             return None
         members = vars(importlib.import_module(f"{__name__}.{module}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if not ctx.parent:
+            with formatter.section("Keys"):
+                formatter.write_dl(list(NATIVE_COMMANDS.items()))
+        super().format_commands(ctx, formatter)
 
     def _modules(self, ctx: click.Context) -> dict[str, str]:
         paths = ((*path.rpartition(" "), module) for path, module in COMMANDS.items())

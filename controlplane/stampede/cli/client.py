@@ -2,6 +2,7 @@
 
 import click
 
+from stampede.dev.namespaces import enter
 from stampede.directory import ClusterDirectory
 from stampede.programs import find_program
 
@@ -17,8 +18,4 @@ timeout_option = click.option(
 
 def client_command(directory: ClusterDirectory) -> list[str]:
     command = [str(find_program("stampede-client")), "--config", str(directory.client_config)]
-    if not (directory.is_dev or directory.issuer.is_dev):
-        return command
-    from stampede.dev.namespaces import enter  # It would double the time of a `get`.
-
     return [*enter(directory, "client"), *command]

@@ -10,7 +10,7 @@ from typing import Literal
 from stampede.dev.processes import Process, ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.errors import CLUSTER_DOWN, StampedeError
-from stampede.files import read_json
+from stampede.files import read_json, write_json
 from stampede_topologies.plan import Plan
 
 NETWORK = "network"  # The process that holds the emulation.
@@ -63,6 +63,13 @@ def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     if shell is None:
         raise StampedeError("the cluster's network is gone: `dev up` starts the cluster again")
     return Path(f"/proc/{shell.pid}/ns/net")
+
+
+def record_client_network(directory: ClusterDirectory) -> None:
+    """For host/command/client_site.cc, which enters it with no help from Python."""
+    path = namespace_path(directory, "client")
+    record = path and {"path": str(path), "inode": path.stat().st_ino}
+    write_json(directory.client_network, record, durable=False)
 
 
 def inhabitants(network: Network, ours: Iterable[Process]) -> list[Process]:

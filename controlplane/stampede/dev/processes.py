@@ -17,6 +17,7 @@ from pathlib import Path
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import read_json, write_json
+from stampede.logs import message_of
 
 EXIT_SECONDS = 30
 MAX_LOG_BYTES = 1 << 20
@@ -137,8 +138,6 @@ class ProcessTable:
         child.returncode = 0  # Not ours to wait for.
 
     def last_words(self, name: str) -> str:
-        from stampede.logs import message_of  # Slow to import, and every `get` comes through here.
-
         lines = self._directory.log(name).read_text(errors="replace").strip().splitlines()
         return message_of(lines[-1]) if lines else "it wrote nothing"
 

@@ -9,7 +9,7 @@ from typing import Any
 from stampede import bundles
 from stampede.dev.cluster import POLL_SECONDS, DevCluster
 from stampede.dev.layout import describe, make_network
-from stampede.dev.namespaces import NETWORK, holder, load_network
+from stampede.dev.namespaces import NETWORK, holder, load_network, record_client_network
 from stampede.dev.options import Backend, DevOptions, choose_backend
 from stampede.dev.parts import GATEWAY, make_parts, network_command, part_names
 from stampede.directory import ClusterDirectory
@@ -142,6 +142,7 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
             bundles.found_cluster(directory, spec)
         if not network.plan.on_loopback:
             cluster.wait_for(NETWORK, lambda: bool(load_network(directory).namespaces))
+        record_client_network(directory)
         if len(spec.sequencers) > 1:  # So that the first is there to be chosen.
             cluster.start([sequencer.name for sequencer in spec.sequencers])
         cluster.start([name for name in parts if not name.startswith(("replica-", GATEWAY))])

@@ -1,15 +1,18 @@
 // How a command fails: one line, and an exit code that says what became of a write.
 #pragma once
 
+#include <algorithm>
+#include <cstdio>
 #include <stdexcept>
 
 #include "host/client/error.h"
+#include "host/transport/descriptor.h"
 
 namespace stampede {
 
 enum class ExitCode : uint8_t {
   kOk,
-  kNoSuchKey,
+  kAbsent,    // The key, or the cluster.
   kBadInput,  // Also any other exception: a bad file, or a socket that cannot be had.
   kNoEffect,
   kUndecided,
@@ -32,5 +35,22 @@ class Failure : public std::runtime_error {
 
   ExitCode code_;
 };
+
+// Runs a command as `main`, and prints the line if it fails.
+template <class Command>
+int exit_code_of(const Command& command) {
+  try {
+    command();
+    const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+    or_throw(written ? 0 : -1, "cannot write the output");
+    return 0;
+  } catch (const std::exception& error) {
+    std::string line = error.what();
+    std::replace(line.begin(), line.end(), '\n', ' ');
+    std::fprintf(stderr, "stampede: %s\n", line.c_str());
+    const auto* failure = dynamic_cast<const Failure*>(&error);
+    return static_cast<int>(failure != nullptr ? failure->code() : ExitCode::kBadInput);
+  }
+}
 
 }  // namespace stampede

@@ -1,25 +1,20 @@
-// stampede-client: the data-path commands that `stampede` hands over to.
-#include <CLI/CLI.hpp>
-#include <cstdio>
-
+// stampede-client: the load generators, and the control plane's way to the log.
 #include "host/client/cli/bench.h"
 #include "host/client/cli/failure.h"
 #include "host/client/cli/govern.h"
 #include "host/client/cli/history.h"
-#include "host/client/cli/key_commands.h"
-#include "host/transport/descriptor.h"
+#include "host/client/cli/number_option.h"
+#include "host/client/kv_client.h"
 
 namespace stampede {
 namespace {
 
-constexpr double kMaxSeconds = 7 * 24 * 3600;
 constexpr double kMaxKeys = 1e9;
 constexpr double kMaxRate = 1e9;
 
 struct Arguments {
   std::string config;
   double timeout_seconds = 5;
-  KeyArguments key;
   BenchSettings bench;
   bool json = false;
   HistorySettings history;
@@ -30,48 +25,6 @@ struct Arguments {
     return loaded;
   }
 };
-
-// Unlike CLI::Range, it refuses NaN, and prints its bounds as a person would write them.
-template <class Number>
-void add_number(CLI::App& command, const std::string& name, Number& number, double least,
-                double most, const std::string& help) {
-  const auto check = [=](const std::string& text) {
-    double value = 0;
-    if (CLI::detail::lexical_cast(text, value) && value >= least && value <= most) {
-      return std::string();
-    }
-    std::ostringstream problem;
-    problem << std::setprecision(12) << "must be from " << least << " to " << most;
-    return problem.str();
-  };
-  CLI::Option* option = command.add_option(name, number, help)->check(check);
-  if (number >= least && number <= most) option->capture_default_str();
-}
-
-CLI::App& add_key_command(CLI::App& app, Arguments& arguments, const std::string& name,
-                          void (*run)(const ClientOptions&, const KeyArguments&),
-                          const std::string& help) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  // As plain strings: CLI11 would split "[a,b]" if it were given a vector to fill.
-  const auto add_operand = [&arguments](const std::string& text) {
-    arguments.key.operands.push_back(text);
-  };
-  command.add_option_function<std::string>("KEY", add_operand);
-  if (run == run_put) command.add_option_function<std::string>("VALUE", add_operand);
-  command.add_option("--key-fd", arguments.key.key_fd, "Read KEY from this descriptor instead");
-  command.add_flag("--hex", arguments.key.hex, "The operands are hexadecimal digits");
-  command.callback([&arguments, run] { run(arguments.options(), arguments.key); });
-  return command;
-}
-
-void add_key_commands(CLI::App& app, Arguments& arguments) {
-  add_key_command(app, arguments, "put", run_put, "Store VALUE, or standard input, under KEY");
-  CLI::App& get = add_key_command(app, arguments, "get", run_get, "Print the value of KEY");
-  get.add_flag("--keys-only", arguments.key.keys_only, "Leave the values out")
-      ->needs(get.add_flag("--prefix", arguments.key.prefix, "List the keys that start with KEY"));
-  add_key_command(app, arguments, "del", run_del, "Delete KEY")
-      .add_flag("--prefix", arguments.key.prefix, "Delete the keys that start with KEY");
-}
 
 void add_bench(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("bench", "Measure a workload on keys that start 'user'");
@@ -118,12 +71,10 @@ void add_history(CLI::App& app, Arguments& arguments) {
 
 void run(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Reads, writes and measures a Stampede cluster.");
+  CLI::App app("Loads, measures and governs a Stampede cluster.");
   app.require_subcommand(1);
   app.add_option("--config", arguments.config, "The cluster's client.json")->required();
-  add_number(app, "--timeout", arguments.timeout_seconds, 0.001, kMaxSeconds,
-             "Seconds before an operation fails");
-  add_key_commands(app, arguments);
+  add_timeout(app, arguments.timeout_seconds);
   add_bench(app, arguments);
   add_history(app, arguments);
   app.add_subcommand("govern", "As the control plane, run the JSON operation on standard input")
@@ -133,20 +84,11 @@ void run(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     app.exit(help);
   }
-  const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
-  or_throw(written ? 0 : -1, "cannot write the output");
 }
 
 }  // namespace
 }  // namespace stampede
 
 int main(int argc, char** argv) {
-  try {
-    stampede::run(argc, argv);
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stampede: %s\n", error.what());
-    const auto* failure = dynamic_cast<const stampede::Failure*>(&error);
-    return static_cast<int>(failure != nullptr ? failure->code() : stampede::ExitCode::kBadInput);
-  }
+  return stampede::exit_code_of([&] { stampede::run(argc, argv); });
 }

@@ -1,4 +1,4 @@
-#include "host/client/cli/key_commands.h"
+#include "host/command/key_commands.h"
 
 #include <cstdio>
 
@@ -99,8 +99,6 @@ void delete_prefix(KvClient& store, const std::string& prefix) {
   }
 }
 
-}  // namespace
-
 void run_put(const ClientOptions& options, const KeyArguments& arguments) {
   const std::string key = key_of(arguments, 1);
   const std::string value = value_of(arguments);
@@ -113,7 +111,7 @@ void run_get(const ClientOptions& options, const KeyArguments& arguments) {
   KvClient store(options, Driver::kCaller);
   if (arguments.prefix) return print_prefix(store, key, arguments.keys_only);
   const KvReply reply = run(store, kv::Range{ByteView(key)});
-  if (reply.entries.empty()) throw Failure(ExitCode::kNoSuchKey, "key not found");
+  if (reply.entries.empty()) throw Failure(ExitCode::kAbsent, "key not found");
   print(reply.entries[0].value, isatty(STDOUT_FILENO) != 0);
 }
 
@@ -122,6 +120,20 @@ void run_del(const ClientOptions& options, const KeyArguments& arguments) {
   KvClient store(options, Driver::kCaller);
   if (arguments.prefix) return delete_prefix(store, key);
   run(store, kv::DeleteRange{ByteView(key)});
+}
+
+}  // namespace
+
+void run_key_command(ClientOptions options, const KeyArguments& arguments) {
+  options.core.timeout_us = static_cast<Micros>(arguments.timeout_seconds * 1e6);
+  switch (arguments.verb) {
+    case KeyArguments::Verb::kPut:
+      return run_put(options, arguments);
+    case KeyArguments::Verb::kGet:
+      return run_get(options, arguments);
+    case KeyArguments::Verb::kDel:
+      return run_del(options, arguments);
+  }
 }
 
 }  // namespace stampede
