@@ -13,6 +13,7 @@
 
 #include "enclave/wire/header.h"
 #include "host/client/cli/tally.h"
+#include "host/program.h"
 #include "host/transport/poller.h"
 #include "host/transport/udp_transport.h"
 
@@ -154,11 +155,5 @@ void run(const std::vector<std::string>& words) {
 }  // namespace stampede
 
 int main(int argc, char** argv) {
-  try {
-    stampede::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stampede-echo: %s\n", error.what());
-    return 1;
-  }
+  return stampede::run_program("stampede-echo", argc, argv, stampede::run);
 }

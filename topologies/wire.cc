@@ -13,11 +13,11 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
-#include <cstdio>
 #include <deque>
 #include <random>
 #include <vector>
 
+#include "host/program.h"
 #include "host/transport/poller.h"
 #include "host/transport/udp_address.h"
 #include "topologies/udp_batch.h"
@@ -181,10 +181,5 @@ class Wire {
 }  // namespace stampede
 
 int main(int argc, char** argv) {
-  try {
-    stampede::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stampede-wire: %s\n", error.what());
-    return 1;
-  }
+  return stampede::run_program("stampede-wire", argc, argv, stampede::run);
 }

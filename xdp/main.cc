@@ -3,8 +3,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include <cstdio>
-
+#include "host/program.h"
 #include "host/transport/control_socket.h"
 #include "xdp/bench.h"
 #include "xdp/commands.h"
@@ -66,11 +65,5 @@ void run(const std::vector<std::string>& words) {
 }  // namespace stampede
 
 int main(int argc, char** argv) {
-  try {
-    stampede::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stampede-sequencer: %s\n", error.what());
-    return 1;
-  }
+  return stampede::run_program("stampede-sequencer", argc, argv, stampede::run);
 }

@@ -52,10 +52,9 @@ def testimonies(
     return {id: testimony for id, testimony in verified.items() if testimony}
 
 
-def record_witness(state: State, reports: Mapping[int, Report]) -> None:
+def record_witness(state: State, heard: Mapping[int, Testimony]) -> None:
     """Records the newest commit, so that a rollback of every disk cannot pass unnoticed."""
     cluster = state.cluster()
-    marks = (testimony.witness for testimony in testimonies(state, reports).values())
-    newest = max(marks, default=WriteMark())
+    newest = max((testimony.witness for testimony in heard.values()), default=WriteMark())
     if newest.slot > cluster.witness.slot:
         state.raise_witness(cluster.id, newest)

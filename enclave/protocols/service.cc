@@ -42,41 +42,29 @@ void Service::look_at(ByteView record) {
   if (expected_.size() > 1) machine_->expect(expected_);
 }
 
-const Grant* Service::usable_grant(ClientId client) const {
-  return machine_->limited_access() != nullptr ? governance_.grant_of(client) : nullptr;
+template <bool kWrites>
+Answer Service::run_as(ClientId client, ByteView operations, size_t budget_bytes) {
+  const auto each = [&](auto& target, auto apply, auto query, const auto&... grant) {
+    const Counter counter = kWrites ? Counter::operations_applied : Counter::operations_queried;
+    return run_each(operations, budget_bytes, counter, [&](ByteView operation) {
+      kWrites ? (target.*apply)(grant..., operation, results_)
+              : (target.*query)(grant..., operation, results_);
+    });
+  };
+  if (client == kControlPlane) return each(governance_, &Governance::apply, &Governance::query);
+  if (!is_limited(client)) return each(*machine_, &StateMachine::apply, &StateMachine::query);
+  LimitedAccess* access = machine_->limited_access();
+  const Grant* grant = access != nullptr ? governance_.grant_of(client) : nullptr;
+  if (grant == nullptr) return {ReplyStatus::kDenied};
+  return each(*access, &LimitedAccess::apply_within, &LimitedAccess::query_within, *grant);
 }
 
 Answer Service::query(const Record& record, size_t budget_bytes) {
-  const ClientId client = record.caller.client;
-  const auto each = [&](auto run) {
-    return run_each(record.request.body.bytes, budget_bytes, Counter::operations_queried, run);
-  };
-  if (client == kControlPlane) {
-    return each([this](ByteView operation) { governance_.query(operation, results_); });
-  }
-  if (!is_limited(client)) {
-    return each([this](ByteView operation) { machine_->query(operation, results_); });
-  }
-  const Grant* grant = usable_grant(client);
-  if (grant == nullptr) return {ReplyStatus::kDenied};
-  LimitedAccess& access = *machine_->limited_access();
-  return each([&](ByteView operation) { access.query_within(*grant, operation, results_); });
+  return run_as<false>(record.caller.client, record.request.body.bytes, budget_bytes);
 }
 
 Answer Service::apply(ClientId client, ByteView operations) {
-  const auto each = [&](auto run) {
-    return run_each(operations, kReplyBudgetBytes, Counter::operations_applied, run);
-  };
-  if (client == kControlPlane) {
-    return each([this](ByteView operation) { governance_.apply(operation, results_); });
-  }
-  if (!is_limited(client)) {
-    return each([this](ByteView operation) { machine_->apply(operation, results_); });
-  }
-  const Grant* grant = usable_grant(client);
-  if (grant == nullptr) return {ReplyStatus::kDenied};
-  LimitedAccess& access = *machine_->limited_access();
-  return each([&](ByteView operation) { access.apply_within(*grant, operation, results_); });
+  return run_as<true>(client, operations, kReplyBudgetBytes);
 }
 
 Answer Service::run(const Record& record) {

@@ -72,8 +72,10 @@ class Service {
   Answer run(const Record& record);
   template <class Run>
   Answer run_each(ByteView operations, size_t budget_bytes, Counter counter, Run run);
+  // Hands the operations to what the client may reach.
+  template <bool kWrites>
+  Answer run_as(ClientId client, ByteView operations, size_t budget_bytes);
   Answer apply(ClientId client, ByteView operations);
-  const Grant* usable_grant(ClientId client) const;
 
   Counters& counters_;
   std::shared_ptr<StateMachine> machine_;

@@ -78,17 +78,22 @@ def numbers(issues, noun):
     return [int(each.split()[-1]) for each in issues if noun in each]
 
 
+def serving_owner(deployment):
+    owner = deployment.owner
+    owner.run("init", deployment.cluster_file(3))
+    for name in ("controlplane", "sequencer", "replica-0", "replica-1", "replica-2"):
+        deployment.start(name)
+    owner.put("kept", "yes")
+    return owner
+
+
 def standing(owner):
     with State(owner.directory) as state:
         return state.cluster().standing
 
 
 def test_an_old_backup_repeats_no_number_and_revives_nothing(deployment, tmp_path):
-    first = deployment.owner
-    first.run("init", deployment.cluster_file(3))
-    for name in ("controlplane", "sequencer", "replica-0", "replica-1", "replica-2"):
-        deployment.start(name)
-    first.put("kept", "yes")
+    first = serving_owner(deployment)
     first.run("clients", "issue", "revoked", "--full", "--out", tmp_path / "revoked")
     first.run("controlplane", "backup", tmp_path / "backup")
     in_backup = issued(first)
@@ -174,11 +179,7 @@ def test_a_directory_that_is_copied_back_issues_nothing_unasked(deployment, tmp_
 
 @pytest.mark.soak
 def test_changes_that_a_host_holds_up_say_so_and_are_aborted(deployment, tmp_path):
-    owner = deployment.owner
-    owner.run("init", deployment.cluster_file(3))
-    for name in ("controlplane", "sequencer", "replica-0", "replica-1", "replica-2"):
-        deployment.start(name)
-    owner.put("kept", "yes")
+    owner = serving_owner(deployment)
 
     owner.run("reconfigure", deployment.cluster_file(5))
     assert "waiting for replica-3, replica-4 to start" in owner.fails("members", "add", "--wait", 3)

@@ -94,7 +94,7 @@ class Pilot:
             elif unknown:  # Our predecessor's, and out of reach when we took over.
                 state.record_starts(unknown)
         newest = {id: it for id, it in heard.items() if it.start == starts.get(id)}
-        return Sighting(reports, newest, decisions.roster.quorum)
+        return Sighting(reports, newest, decisions.roster.quorum, heard)
 
     def round(self, spec: ClusterSpec, state: State) -> None:
         sighting = self.look(state)
@@ -102,7 +102,7 @@ class Pilot:
             self._inquire(state, sighting)
         if self.has_inquired.is_set():
             state.settle_here()
-        record_witness(state, sighting.reports)
+        record_witness(state, sighting.heard)
         self._log_view(state, sighting)
         restart = None
         with self._memo.lock:

@@ -10,11 +10,12 @@ from stampede.witness import Testimony
 
 @dataclass(frozen=True)
 class Sighting:
-    """`reports` may lie, so they decide only when to act. Safety rests on `proven` alone."""
+    """`reports` may lie, so they decide only when to act. Safety rests on testimony alone."""
 
     reports: Mapping[int, Report] = field(default_factory=dict)
     proven: Mapping[int, Testimony] = field(default_factory=dict)  # Of the newest incarnations.
     quorum: int = 1
+    heard: Mapping[int, Testimony] = field(default_factory=dict)  # Of any incarnation.
 
     @cached_property
     def healthy(self) -> set[int]:

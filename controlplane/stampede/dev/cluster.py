@@ -25,7 +25,7 @@ from stampede.state import State
 from stampede.status import ClusterStatus
 from stampede.survey import members_spec
 from stampede.unix_socket import is_listening
-from stampede.witness import record_witness
+from stampede.witness import record_witness, testimonies
 from stampede_topologies.plan import WIRE
 
 POLL_SECONDS = 0.02
@@ -172,7 +172,7 @@ class DevCluster:
             status = self.status()
         if status.reports:
             with State(self.directory) as state:
-                record_witness(state, status.reports)
+                record_witness(state, testimonies(state, status.reports))
 
     def _stop_everything(self) -> None:
         living = self.processes.living()

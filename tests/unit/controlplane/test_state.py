@@ -9,11 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from stampede import audit
+from stampede import audit, witness
 from stampede.errors import StampedeError
 from stampede.keys import Generation, WriteMark, derive_key
 from stampede.state import State, new_cluster_id, read_root_key
-from stampede.witness import record_witness
 
 CODE = b"m" * 32
 ISSUER = """
@@ -81,11 +80,15 @@ def claim(keyring, slot, **changes):
     return SimpleNamespace(**fields | changes)
 
 
+def hear(state, reports):
+    witness.record_witness(state, witness.testimonies(state, reports))
+
+
 def test_the_witness_only_rises(state):
     keyring = state.keyring()
     admit(state, 0)
     for slot in (5, 9, 7):
-        record_witness(state, {0: claim(keyring, slot)})
+        hear(state, {0: claim(keyring, slot)})
     state.raise_witness(keyring.cluster_id, WriteMark(8))
     assert state.cluster().witness == WriteMark(9, b"d" * 16)
 
@@ -104,8 +107,8 @@ def test_the_witness_only_rises(state):
 def test_a_host_cannot_invent_a_witness(state, lie):
     keyring = state.keyring()
     admit(state, 0)
-    record_witness(state, {0: claim(keyring, 3)})
-    record_witness(state, {0: claim(keyring, 99, **lie), 1: claim(keyring, 99)})
+    hear(state, {0: claim(keyring, 3)})
+    hear(state, {0: claim(keyring, 99, **lie), 1: claim(keyring, 99)})
     assert state.cluster().witness.slot == 3
 
 
@@ -113,12 +116,12 @@ def test_restored_data_shares_no_key_with_the_old_cluster(state):
     old = state.keyring()
     admit(state, 0)
     epoch = state.issue_epoch("sequencer")
-    record_witness(state, {0: claim(old, 50)})
+    hear(state, {0: claim(old, 50)})
     restored = WriteMark(20, b"r" * 16)
     state.start_generation(new_cluster_id(), restored)
     assert admit(state, 0).first_view == restored
 
-    record_witness(state, {0: claim(old, 60)})
+    hear(state, {0: claim(old, 60)})
     state.raise_witness(old.cluster_id, WriteMark(60))
     assert (state.cluster().generation, state.cluster().witness) == (2, restored)
     assert state.issue_epoch("sequencer") > epoch
