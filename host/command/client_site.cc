@@ -6,6 +6,7 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "host/transport/descriptor.h"
 
@@ -24,20 +25,33 @@ bool is_another_users(const fs::path& directory) {
          state.st_uid != geteuid();
 }
 
+// As Process.state() in controlplane/stampede/dev/processes.py tells a process from a later one.
+bool is_running(const nlohmann::json& record, const fs::path& process) {
+  constexpr int kFieldsToStartTime = 20;
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::string stat;
+  std::getline(std::ifstream(process / "stat"), stat, '\0');
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  std::string started;
+  for (int i = 0; i < kFieldsToStartTime; ++i) fields >> started;
+  return record.at("boot") == boot && record.at("started").dump() == started;
+}
+
 // False if that network is down.
 bool enter_client_network(const fs::path& cluster) {
-  const auto record = nlohmann::json::parse(std::ifstream(cluster / "run/client-network.json"),
+  const auto holder = nlohmann::json::parse(std::ifstream(cluster / "run/client-network.json"),
                                             nullptr, /*allow_exceptions=*/false);
-  if (record.is_discarded()) return false;
-  if (record.is_null()) return true;  // It is our own.
-  const Descriptor network(
-      open(record.at("path").get<std::string>().c_str(), O_RDONLY | O_CLOEXEC));
-  if (network.get() < 0 && errno == ENOENT) return false;
+  if (holder.is_discarded()) return false;
+  if (holder.is_null()) return true;  // It is our own.
+  const fs::path process = fs::path("/proc") / holder.at("pid").dump();
+  const Descriptor network(open((process / "ns/net").c_str(), O_RDONLY | O_CLOEXEC));
+  const int error = network.get() < 0 ? errno : 0;
+  // Checked after the open, in case the pid changes hands.
+  if (error == ENOENT || !is_running(holder, process)) return false;
+  errno = error;
   const std::string what = "cannot enter the cluster's network";
-  struct stat found{};
-  or_throw(fstat(or_throw(network.get(), what), &found), what);
-  if (found.st_ino != record.at("inode")) return false;  // The path names a pid, which was reused.
-  or_throw(setns(network.get(), CLONE_NEWNET), what);
+  or_throw(setns(or_throw(network.get(), what), CLONE_NEWNET), what);
   return true;
 }
 

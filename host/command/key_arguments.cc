@@ -11,7 +11,6 @@ using Verb = KeyArguments::Verb;
 bool declare(CLI::App& app, const std::string& name, KeyArguments& arguments) {
   if (name == "put") {
     arguments.verb = Verb::kPut;
-    app.set_help_flag("--help");  // A value may be -h.
     app.description(
         "put KEY [VALUE]: stores VALUE under KEY.\nWithout VALUE it is read from standard input, "
         "where it may hold any bytes\nand other users of this machine cannot see it.");
@@ -29,6 +28,7 @@ bool declare(CLI::App& app, const std::string& name, KeyArguments& arguments) {
     return false;
   }
   app.name("stampede " + name);
+  app.set_help_flag("--help");  // With -h, CLI11 would take "-hot" for a call for help.
   app.add_option("--key-fd", arguments.key_fd, "Read KEY from this descriptor instead");
   app.add_flag("--hex", arguments.hex, "KEY and VALUE are hexadecimal digits");
   add_timeout(app, arguments.timeout_seconds);
@@ -50,8 +50,10 @@ std::optional<KeyArguments> parse_key_arguments(const Words& words) {
 
   // The operands are what CLI11 leaves over, so that it changes neither their text nor their order.
   const auto dashes = std::find(words.begin(), words.end(), "--");
+  Words reversed(std::make_reverse_iterator(dashes), words.rend() - 1);
+  if (reversed == Words{"-h"}) reversed = {"--help"};
   try {
-    app.allow_extras()->parse(Words(std::make_reverse_iterator(dashes), words.rend() - 1));
+    app.allow_extras()->parse(reversed);
   } catch (const CLI::Success& help) {
     std::exit(app.exit(help));
   }

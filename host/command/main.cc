@@ -27,8 +27,12 @@ namespace {
 // The control plane's code knows a directory, and can ask the replicas why they do not serve.
 [[noreturn]] void explain(const std::string& directory, const Failure& failure) {
   std::fflush(stdout);
-  become_control(
-      {"--dir=" + directory, "explain", "--", std::to_string(raw(failure.code())), failure.what()});
+  try {
+    become_control({"--dir=" + directory, "explain", "--", std::to_string(raw(failure.code())),
+                    failure.what()});
+  } catch (const std::system_error&) {
+    throw failure;  // What became of a write matters more than why.
+  }
 }
 
 void run(const Words& words) {

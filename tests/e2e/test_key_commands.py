@@ -39,12 +39,24 @@ def test_a_get_needs_no_python_and_enters_no_other_network(new_cluster, backend,
     done = subprocess.run([alone, "status"], env=environment, capture_output=True, check=False)
     assert f"cannot run {alone}-control" in failure(done)[1]
 
+    cluster.pause(*cluster.replicas)
+    command = [alone, "put", "--timeout", "0.1", "colour", "red"]
+    assert (
+        failure(subprocess.run(command, env=environment, capture_output=True, check=False))[0] == 3
+    )
+    cluster.resume(*cluster.replicas)
+
     record = json.loads(cluster.directory.client_network.read_text())
-    record["inode"] += 1
+    record["started"] += 1  # As if its pid had gone to another process.
     cluster.directory.client_network.write_text(json.dumps(record))
     assert failure(cluster.run("get", "colour", check=False))[0] == 1
     cluster.down()
     assert "is down" in cluster.fails("get", "colour")
+
+
+def test_an_undecided_write_says_so_when_nothing_can_say_why(tmp_path):
+    done = Cluster(tmp_path).run("explain", 4, "it is undecided", check=False)
+    assert failure(done) == (4, "stampede: it is undecided")
 
 
 def test_the_help_names_them(tmp_path):
@@ -53,7 +65,7 @@ def test_the_help_names_them(tmp_path):
     assert "explain" not in listed
     for verb in ("put", "get", "del"):
         assert f"\n  {verb} " in listed
-        assert f"{verb} KEY" in cluster.run(verb, "--help").stdout.decode()
+        assert f"{verb} KEY" in cluster.run(verb, "-h").stdout.decode()
 
 
 @pytest.fixture
@@ -99,7 +111,7 @@ def test_silence_is_one_line_and_no_effect(silent, command):
         (("get", "k" * 70_000), "64 KiB"),
         (("get", "--hex", "xyz"), "hexadecimal"),
         (("get", "a", "b"), "too many"),
-        (("get", "-k"), "no such option: -k"),
+        (("del", "-hot"), "no such option: -hot"),
         (("put", "k", "--tie\nmout"), "no such option"),
         (("get", "--keys-only", "k"), "--prefix"),
         (("del", "--prefix", ""), "every key"),

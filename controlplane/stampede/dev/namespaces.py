@@ -52,6 +52,11 @@ def enter(directory: ClusterDirectory, node: str) -> list[str]:
 
 def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     """None for a node that shares our own network."""
+    shell = _shell_of(directory, node)
+    return shell and Path(f"/proc/{shell.pid}/ns/net")
+
+
+def _shell_of(directory: ClusterDirectory, node: str) -> Process | None:
     directory = directory if directory.is_dev else directory.issuer
     if not directory.is_dev:
         return None
@@ -62,14 +67,12 @@ def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     shell = ProcessTable(directory).find(holder(node))
     if shell is None:
         raise StampedeError("the cluster's network is gone: `dev up` starts the cluster again")
-    return Path(f"/proc/{shell.pid}/ns/net")
+    return shell
 
 
 def record_client_network(directory: ClusterDirectory) -> None:
     """For host/command/client_site.cc, which enters it with no help from Python."""
-    path = namespace_path(directory, "client")
-    record = path and {"path": str(path), "inode": path.stat().st_ino}
-    write_json(directory.client_network, record, durable=False)
+    write_json(directory.client_network, _shell_of(directory, "client"), durable=False)
 
 
 def inhabitants(network: Network, ours: Iterable[Process]) -> list[Process]:
