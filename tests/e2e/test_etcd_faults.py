@@ -102,6 +102,20 @@ def test_history_makes_way_without_anyone_compacting(etcd, mib):
     assert etcd.Range(key=b"hot", revision=last - 10).count == 1
 
 
+def test_a_gateway_that_starts_in_an_outage_has_watchers_come_back(shared):
+    shared.pause(*shared.replicas)
+    try:
+        with gateway_of(shared) as gateway:
+            assert refusal(gateway.etcd.watch().create, key=b"patient")[0] == "UNAVAILABLE"
+            shared.resume(*shared.replicas)
+            shared.wait_serving()
+            watch = gateway.etcd.watch().create(key=b"patient")
+            shared.put("patient", "yes")
+            assert watch.events(1)[0].kv.value == b"yes"
+    finally:
+        shared.resume(*shared.replicas)
+
+
 @pytest.mark.soak
 def test_a_watch_that_needs_a_leader_ends_without_one(shared, etcd):
     needy = etcd.watch(metadata=[("hasleader", "true")]).create(key=b"outage")

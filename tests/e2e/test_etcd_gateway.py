@@ -123,6 +123,30 @@ def test_a_large_revision_comes_whole_unless_fragments_are_asked_for(gateway):
     assert [event for each in fragments for event in each.events] == list(events)
 
 
+def test_many_watchers_of_one_large_revision_take_turns(gateway):
+    etcd = gateway.etcd
+    etcd.put_all([b"turns/%05d" % i for i in range(2000)], bytes(10_000))
+    stream = etcd.watch()
+    for _ in range(12):
+        stream.create(**prefix(b"turns/"), prev_kv=True)
+    etcd.DeleteRange(**prefix(b"turns/"))  # 20 MB for each of them.
+    received = [(each.watch_id, len(each.events)) for each in (stream.next() for _ in range(12))]
+    assert sorted(received) == [(id, 2000) for id in range(12)]
+    assert gateway.peak_mib() < 160
+
+
+def test_a_watcher_far_behind_gets_whole_revisions_as_it_reads(gateway):
+    etcd = gateway.etcd
+    start = etcd.Put(key=b"behind").header.revision
+    etcd.put_all([b"behind/%05d" % i for i in range(3000)], bytes(7001))
+    watch = etcd.watch().create(**prefix(b"behind/"), start_revision=start)
+    counts = []
+    while sum(counts) < 3000:
+        counts.append(len(watch.next().events))
+    assert set(counts) <= {100, 200}
+    etcd.DeleteRange(**prefix(b"behind/"))
+
+
 def test_ten_thousand_watchers(gateway):
     streams = [gateway.etcd.watch() for _ in range(20)]
     for stream in streams:
@@ -190,6 +214,28 @@ def test_bad_requests_are_refused_and_harm_nothing(gateway):
         while stranger.recv(1000):
             pass
     assert etcd.Range(**EVERYTHING, count_only=True).header.revision > 0
+
+
+def test_a_stream_cannot_change_its_method(gateway):
+    data, headers, settings, end_stream, end_headers = 0, 1, 4, 1, 4
+
+    def frame(kind, flags, body, stream=1):
+        return len(body).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + body
+
+    def path(text):
+        return frame(headers, end_headers, bytes([4, len(text)]) + text)  # HPACK's index of :path.
+
+    put = b"\x0a\x07trailed"
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(gateway.url.removeprefix("unix://"))
+        client.sendall(
+            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+            + frame(settings, 0, b"", stream=0)
+            + path(b"/etcdserverpb.KV/Put")
+            + path(b"/etcdserverpb.Watch/Watch")
+            + frame(data, end_stream, len(put).to_bytes(5) + put)
+        )
+        eventually(lambda: gateway.etcd.Range(key=b"trailed").kvs)
 
 
 @pytest.mark.soak

@@ -43,8 +43,8 @@ void append_event(std::string& to, const KvEvent& event, bool previous) {
 }
 
 struct Watcher {
-  Watcher(size_t& watcher_bytes, size_t& buffered_bytes)
-      : cost(watcher_bytes), buffered(buffered_bytes) {}
+  Watcher(size_t& watcher_bytes, Assembly& assembly)
+      : cost(watcher_bytes), buffered(assembly.bytes()) {}
 
   WatchId source{};
   kv::Revision start = 0;
@@ -56,6 +56,8 @@ struct Watcher {
 
   std::string events;        // Encoded. They wait here until their revision is whole.
   std::vector<size_t> cuts;  // Where each fragment of `events` but the last ends.
+  kv::Revision newest = 0;   // Of the last event that it took.
+  Assembly::Turn turn;
   grpc::Charge cost;
   grpc::Charge buffered;
 };
@@ -115,8 +117,7 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
     if (id != 0 && watchers_.count(id) != 0) {
       return refuse("mvcc: duplicate watch ID provided on the WatchStream");
     }
-    grpc::Commons& commons = backend_.commons();
-    if (service_.watcher_bytes_ > commons.max_buffered_bytes / 2) {
+    if (service_.watcher_bytes_ > backend_.commons().max_buffered_bytes / 2) {
       return refuse(too_many_requests().message);
     }
     if (id == 0) {
@@ -124,7 +125,7 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
       id = next_id_++;
     }
     Watcher& watcher =
-        watchers_.try_emplace(id, service_.watcher_bytes_, commons.buffered_bytes).first->second;
+        watchers_.try_emplace(id, service_.watcher_bytes_, service_.assembly_).first->second;
     watcher.cost.set(kWatcherBytes + options.key.size() + options.end.size());
     watcher.start = options.start;
     watcher.previous = options.previous;
@@ -189,7 +190,12 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
         });
         break;
       case WatchUpdate::Kind::kFailed:
-        fail(id, cancel_reason(update.error));
+        // A client gives a cancelled watch up, but opens a stream that has failed again.
+        if (update.error.cause == Cause::kNoAnswer) {
+          call_->finish(status_of(update.error));
+        } else {
+          fail(id, cancel_reason(update.error));
+        }
         break;
     }
     return true;
@@ -206,16 +212,29 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
     });
   }
 
-  bool take_events(int64_t id, Watcher& watcher, const WatchUpdate& update) {
-    if (watcher.events.empty() && !call_->has_room()) {
+  bool may_take(Watcher& watcher, const WatchUpdate& update) {
+    if (watcher.turn) return true;  // Even for a slow reader, since others wait for it.
+    if (!call_->has_room()) {
       paused_.insert(watcher.source);
       call_->when_room([this] {
         for (const WatchId source : std::exchange(paused_, {})) watches_.resume(source);
       });
       return false;
     }
+    if (!update.partial || !service_.assembly_.full()) return true;
+    watcher.turn = service_.assembly_.take_turn(watcher.source);
+    return watcher.turn != nullptr;
+  }
+
+  bool take_events(int64_t id, Watcher& watcher, const WatchUpdate& update) {
+    if (!may_take(watcher, update)) return false;
     const size_t fragment_bytes = backend_.commons().max_message_bytes - kResponseOverheadBytes;
+    const kv::Revision open = update.partial ? update.events.back()->entry.mod_revision : 0;
     for (const KvEvent* event : update.events) {
+      const kv::Revision previous = std::exchange(watcher.newest, event->entry.mod_revision);
+      if (watcher.newest == open && previous != open && !watcher.events.empty()) {
+        send_events(id, watcher, update.revision);  // The revisions before it are whole.
+      }
       const size_t fragment = watcher.cuts.empty() ? 0 : watcher.cuts.back();
       const size_t before = watcher.events.size();
       append_event(watcher.events, *event, watcher.previous);
@@ -245,6 +264,7 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
     std::string().swap(watcher.events);
     watcher.cuts.clear();
     watcher.buffered.set(0);
+    watcher.turn = nullptr;
   }
 
   template <class Fields>
@@ -271,7 +291,10 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
 };
 
 WatchService::WatchService(Backend& backend, Watches& watches, uint32_t progress_seconds)
-    : backend_(backend), watches_(watches), progress_seconds_(progress_seconds) {
+    : backend_(backend),
+      watches_(watches),
+      progress_seconds_(progress_seconds),
+      assembly_(watches, backend.commons().max_buffered_bytes / 4) {
   backend.commons().methods["/etcdserverpb.Watch/Watch"].many_requests =
       [this](const CallPtr& call) { return std::make_shared<Stream>(*this, call); };
 }

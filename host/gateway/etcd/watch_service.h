@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "host/client/watches.h"
+#include "host/gateway/etcd/assembly.h"
 #include "host/gateway/etcd/backend.h"
 
 namespace stampede::etcd {
@@ -23,6 +23,7 @@ class WatchService {
   Backend& backend_;
   Watches& watches_;
   const uint32_t progress_seconds_;
+  Assembly assembly_;
   std::unordered_set<Stream*> streams_;
   size_t watcher_bytes_ = 0;
   uint32_t seconds_since_progress_ = 0;

@@ -52,7 +52,7 @@ void Call::begin() {
 void Call::take_data(std::string_view data) {
   if (ended() || (got_request_ && !handler_)) return;
   if (commons_.full()) return finish(commons_.overloaded);
-  stalled_seconds_ = 0;
+  if (backlog() == 0) stalled_seconds_ = 0;  // Writing does not excuse a client from reading.
   const bool direct = input_.empty();
   if (direct) data.remove_prefix(deliver(data));
   if (data.empty() || ended()) return;

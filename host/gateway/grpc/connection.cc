@@ -34,9 +34,8 @@ Callbacks Connection::callbacks() {
   nghttp2_session_callbacks_set_on_header_callback(
       all.get(), [](nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name,
                     size_t name_size, const uint8_t* value, size_t size, uint8_t, void* user) {
-        if (Call* call = self(user).find(frame->hd.stream_id)) {
-          call->take_header(as_text(name, name_size), as_text(value, size));
-        }
+        Call* call = is_request(*frame) ? self(user).find(frame->hd.stream_id) : nullptr;
+        if (call != nullptr) call->take_header(as_text(name, name_size), as_text(value, size));
         return 0;
       });
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
