@@ -6,4 +6,4 @@ add_library(stampede_transport STATIC
 add_library(stampede_any_transport STATIC
   rdma/datagrams.cc rdma/device.cc rdma/queue_pair.cc rdma/rdma_transport.cc rdma/replica_link.cc
   rdma/ring_connection.cc)
-target_link_libraries(stampede_any_transport PUBLIC stampede_transport ibverbs)
+target_link_libraries(stampede_any_transport PUBLIC stampede_transport ibverbs Threads::Threads)

@@ -8,8 +8,6 @@ namespace {
 
 constexpr size_t kDatagramDepth = 2048;
 constexpr uint32_t kQueueKey = 0x53544d50;
-constexpr size_t kMaxRoutes = 4096;
-constexpr Micros kRetryRouteUs = 10'000'000;
 
 // Before each datagram the device puts 40 bytes, which end with its IPv4 header.
 constexpr size_t kRoutingBytes = sizeof(ibv_grh);
@@ -29,6 +27,10 @@ Datagrams::Datagrams(const Device& device, TransportCounters& counters)
       receive_slot_bytes_(kRoutingBytes + device.mtu_bytes()),
       outgoing_(device.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
       incoming_(device.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
+      routes_([&device](uint32_t ip) {
+        ibv_ah_attr path = device.path_to(ip);
+        return Owned<ibv_ah>(ibv_create_ah(device.domain(), &path), ibv_destroy_ah);
+      }),
       pair_(device, IBV_QPT_UD, kDatagramDepth, counters) {
   if (!start()) throw std::runtime_error("the RDMA device refused a datagram queue pair");
 }
@@ -62,39 +64,22 @@ void Datagrams::offer(uint64_t slot) {
 }
 
 bool Datagrams::send(Endpoint to, ByteView packet) {
-  Route* route = pair_.has_room() ? route_to(to.ip) : nullptr;
-  if (route == nullptr || route->handle == nullptr) return false;
+  if (!pair_.has_room()) return false;
+  ibv_ah* route = routes_.find(to.ip, {pair_.queued() + 1, pair_.completed()}, monotonic_us());
+  if (route == nullptr) return false;
   const size_t offset = pair_.queued() % kDatagramDepth * device_.mtu_bytes();
   std::memcpy(&outgoing_.bytes[offset], packet.data(), packet.size());
   ibv_send_wr& request = pair_.queue_send(outgoing_.piece(offset, packet.size()));
   request.opcode = IBV_WR_SEND;
-  request.wr.ud = {route->handle.get(), to.queue_pair, kQueueKey};
-  route->last_send = pair_.queued();
+  request.wr.ud = {route, to.queue_pair, kQueueKey};
   return true;
-}
-
-Datagrams::Route* Datagrams::route_to(uint32_t ip) {
-  if (routes_.size() == kMaxRoutes && routes_.count(ip) == 0) {
-    for (auto each = routes_.begin(); each != routes_.end();) {
-      each = each->second.last_send <= pair_.completed() ? routes_.erase(each) : std::next(each);
-    }
-    if (routes_.size() == kMaxRoutes) return nullptr;
-  }
-  const auto [entry, is_new] = routes_.try_emplace(ip);
-  Route& route = entry->second;
-  // The kernel waits for the neighbour's address, so one that is absent is not asked for often.
-  if (is_new || (route.handle == nullptr && monotonic_us() > route.tried_at + kRetryRouteUs)) {
-    ibv_ah_attr path = device_.path_to(ip);
-    route.handle = {ibv_create_ah(device_.domain(), &path), ibv_destroy_ah};
-    route.tried_at = monotonic_us();
-  }
-  return &route;
 }
 
 void Datagrams::receive(std::vector<ReceivedPacket>& packets) {
   if (pair_.broken()) {
     pair_.reset();  // Not replaced: its number is this end's address.
-    if (!start()) throw std::runtime_error("the RDMA device has failed");
+    if (!start())
+      throw std::system_error(EIO, std::generic_category(), "the RDMA device has failed");
   } else {
     for (const uint64_t slot : lent_slots_) offer(slot);
     pair_.post();

@@ -1,9 +1,8 @@
 // Unreliable datagrams: one queue pair that reaches the group, every client and every replica.
 #pragma once
 
-#include <unordered_map>
-
 #include "host/transport/rdma/queue_pair.h"
+#include "host/transport/rdma/routes.h"
 
 namespace stampede::rdma {
 
@@ -36,21 +35,14 @@ class Datagrams {
   uint32_t number() const { return pair_.get()->qp_num; }
 
  private:
-  struct Route {
-    Owned<ibv_ah> handle{nullptr, nullptr};  // Null if the address did not resolve.
-    Micros tried_at = 0;
-    uint64_t last_send = 0;
-  };
-
   bool start();
   void offer(uint64_t slot);
-  Route* route_to(uint32_t ip);
 
   const Device& device_;
   const size_t receive_slot_bytes_;
   Region outgoing_;
   Region incoming_;
-  std::unordered_map<uint32_t, Route> routes_;
+  Routes<Owned<ibv_ah>> routes_;
   QueuePair pair_;
   std::optional<ibv_gid> joined_;
   std::vector<uint64_t> lent_slots_;

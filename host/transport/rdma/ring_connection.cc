@@ -111,7 +111,11 @@ void RingConnection::give_credit() {
 void RingConnection::receive(std::vector<ReceivedPacket>& packets) {
   give_credit();
   pair_.post();
+  size_t bytes = 0;
   for (const ibv_wc& arrival : pair_.take_arrivals()) {
+    bytes += arrival.byte_len;
+    lied_ = lied_ || bytes > kRingBytes;  // It had no credit for so much.
+    if (lied_) return;
     pair_.queue_receive(0);
     split_batch(incoming_.bytes.data(), kRingBytes, be32toh(arrival.imm_data), arrival.byte_len,
                 packets);

@@ -1,0 +1,98 @@
+// The address handle for each IP address that datagrams go to.
+//
+// Making one waits for the neighbour, for seconds if it is absent, and a client chooses its own
+// reply address. So other threads make them. A handle fixes the neighbour's MAC address, so one
+// that is in use is made again now and then.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <list>
+#include <unordered_map>
+
+#include "enclave/wire/ids.h"
+
+namespace stampede::rdma {
+
+// `Handle` is a smart pointer, null if the address did not resolve.
+template <class Handle>
+class Routes {
+ public:
+  static constexpr size_t kMaxRoutes = 4096;
+  static constexpr size_t kMaxResolving = 64;
+  static constexpr Micros kRenewUs = 10'000'000;
+
+  // The numbers of the send that is about to be queued, and of the last that has completed.
+  struct Sends {
+    uint64_t next = 0;
+    uint64_t completed = 0;
+  };
+
+  explicit Routes(std::function<Handle(uint32_t ip)> resolve) : resolve_(std::move(resolve)) {}
+
+  // Null while there is no way to `ip`. The handle lives until send `sends.next` has completed.
+  typename Handle::pointer find(uint32_t ip, Sends sends, Micros now) {
+    if (!make_room_for(ip, sends)) return nullptr;
+    Route& route = routes_[ip];
+    if (now >= route.renew_at) {
+      collect(sends);
+      if (!route.resolving && resolving_.size() < kMaxResolving) begin(ip, route, sends, now);
+    }
+    if (route.resolving) collect(sends);
+    if (route.current.handle) route.current.last_send = sends.next;
+    return route.current.handle.get();
+  }
+
+ private:
+  // As a rule the kernel knows the neighbour, and then the first datagram need not be lost.
+  static constexpr std::chrono::microseconds kFirstWait{500};
+
+  struct Used {
+    Handle handle{nullptr, nullptr};
+    uint64_t last_send = 0;
+  };
+  struct Route {
+    Used current;
+    Micros renew_at = 0;
+    bool resolving = false;
+  };
+
+  bool make_room_for(uint32_t ip, Sends sends) {
+    if (routes_.size() < kMaxRoutes || routes_.count(ip) != 0) return true;
+    collect(sends);
+    for (auto each = routes_.begin(); each != routes_.end();) {
+      const Route& route = each->second;
+      const bool idle = !route.resolving && route.current.last_send <= sends.completed;
+      each = idle ? routes_.erase(each) : std::next(each);
+    }
+    return routes_.size() < kMaxRoutes;
+  }
+
+  void begin(uint32_t ip, Route& route, Sends sends, Micros now) {
+    replaced_.remove_if([&](const Used& old) { return old.last_send <= sends.completed; });
+    resolving_.emplace_back(ip, std::async(std::launch::async, resolve_, ip));
+    if (route.renew_at == 0) resolving_.back().second.wait_for(kFirstWait);
+    route.resolving = true;
+    route.renew_at = now + kRenewUs;
+  }
+
+  void collect(Sends sends) {
+    resolving_.remove_if([&](std::pair<uint32_t, std::future<Handle>>& each) {
+      if (each.second.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+      Route& route = routes_.at(each.first);
+      route.resolving = false;
+      Used made{each.second.get()};
+      if (!made.handle) return true;  // The old one may work again when its host is back.
+      std::swap(made, route.current);
+      if (made.last_send > sends.completed) replaced_.push_back(std::move(made));
+      return true;
+    });
+  }
+
+  const std::function<Handle(uint32_t)> resolve_;
+  std::unordered_map<uint32_t, Route> routes_;
+  std::list<Used> replaced_;
+  std::list<std::pair<uint32_t, std::future<Handle>>> resolving_;
+};
+
+}  // namespace stampede::rdma

@@ -1,0 +1,65 @@
+#include "host/transport/rdma/routes.h"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <thread>
+
+namespace stampede::rdma {
+namespace {
+
+// A handle holds the MAC address that it was made with. Even IP addresses are absent.
+class RoutesTest : public testing::Test {
+ protected:
+  using Handle = std::unique_ptr<int, void (*)(const int*)>;
+  using Table = Routes<Handle>;
+
+  RoutesTest() { destroyed = 0; }
+  ~RoutesTest() override { give_up_.set_value(); }
+
+  Handle resolve(uint32_t ip) {
+    ++asked;
+    if (ip % 2 == 0) given_up_.wait();
+    return {ip % 2 == 0 ? nullptr : new int(mac), [](const int* handle) {
+              ++destroyed;
+              delete handle;
+            }};
+  }
+
+  void await_mac(uint32_t ip, Table::Sends sends, Micros now) {
+    for (const int* found = nullptr; found == nullptr || *found != mac; std::this_thread::yield()) {
+      found = routes.find(ip, sends, now);
+    }
+  }
+
+  static inline std::atomic<int> destroyed;
+  std::atomic<int> mac = 1;
+  std::atomic<size_t> asked = 0;
+
+ private:
+  std::promise<void> give_up_;
+  std::shared_future<void> given_up_ = give_up_.get_future();
+
+ protected:
+  Table routes{[this](uint32_t ip) { return resolve(ip); }};
+};
+
+TEST_F(RoutesTest, AbsentAddressesHoldUpNeitherTheCallerNorAKnownRoute) {
+  await_mac(1, {1, 0}, 1);
+  for (uint32_t ip = 2; ip < 2000; ip += 2) EXPECT_EQ(routes.find(ip, {2, 0}, 1), nullptr);
+  EXPECT_NE(routes.find(1, {2, 0}, 2 * Table::kRenewUs), nullptr);
+  EXPECT_LE(asked, 1 + Table::kMaxResolving);
+}
+
+TEST_F(RoutesTest, AHandleIsRenewedAndOutlivesItsSends) {
+  await_mac(1, {7, 0}, 1);
+  mac = 2;
+  EXPECT_EQ(*routes.find(1, {8, 0}, Table::kRenewUs), 1);
+  await_mac(1, {9, 7}, Table::kRenewUs + 1);
+  EXPECT_EQ(destroyed, 0);
+  await_mac(3, {10, 9}, Table::kRenewUs + 1);
+  EXPECT_EQ(destroyed, 1);
+}
+
+}  // namespace
+}  // namespace stampede::rdma
