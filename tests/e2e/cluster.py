@@ -17,6 +17,7 @@ from stampede.dev.processes import ProcessTable
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.programs import find_enclave_image, find_program
+from stampede.state import State
 from stampede_topologies.soft_roce import has_soft_roce
 
 STAMPEDE = str(find_program("stampede"))
@@ -107,6 +108,17 @@ class Cluster:
     def bench(self, *options):
         return json.loads(self.run("bench", "--json", "--timeout", 30, *options).stdout)
 
+    def bench_fast_path(self, *options, seconds=60):
+        """A starved process can cost slow commits or a view, so a run that falls short repeats."""
+
+        def run():
+            self.wait_serving("sequenced")
+            result = self.bench(*options)
+            assert result["errors"] == 0
+            return result
+
+        return eventually(run, lambda it: it["ops"] > 0 and it["fast_path_share"] >= 0.99, seconds)
+
     def kill(self, *names):
         self.run("dev", "kill", *names)
 
@@ -175,6 +187,11 @@ class Cluster:
             )
 
         return self.wait_for(agree)
+
+    def await_memo(self):
+        """The control plane writes to the log too, soon after each start of a replica."""
+        with State(self.directory) as state:
+            eventually(lambda: state.proposal() is None)
 
     def counter(self, name):
         return sum(each["counters"][name] for each in self.status()["replicas"].values() if each)

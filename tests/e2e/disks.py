@@ -23,6 +23,7 @@ def stored_bytes(directory):
 
 def store_snapshots(cluster):
     """Has every replica store a snapshot of all that is written, which must have stopped."""
+    cluster.await_memo()
     replicas = cluster.converged()["replicas"].values()
     ask(cluster.directory, [each["replica"] for each in replicas], "snapshot", 30)
     cluster.wait_for(

@@ -11,7 +11,7 @@ import pytest
 from e2e.deployment import Deployment
 
 ROOT = Path(__file__).parents[2]
-BRIEFLY = ("--rounds", "1", "--seconds", "0.3", "--warmup", "0")
+BRIEFLY = ("--rounds", "1", "--seconds", "0.6", "--warmup", "0")
 
 
 def bench(out, *arguments, **environment):

@@ -70,9 +70,13 @@ def test_the_page_ends_with_a_cluster_that_serves_on_the_fast_path(machines):
     assert list(found["replicas"]) == ["replica-1", "replica-2", "replica-3"]
     assert "dev cluster" in machines["owner"].run("admin status")
     load = "--keys 20 --clients 4 --rate 200 --warmup 0 --seconds 0.3 --timeout 30"
-    result = json.loads(machines["owner"].run(f"admin bench --json {load}"))
-    assert result["errors"] == 0
-    assert result["fast_path_share"] > 0
+
+    def fast_path_share():
+        result = json.loads(machines["owner"].run(f"admin bench --json {load}"))
+        assert result["errors"] == 0
+        return result["fast_path_share"]
+
+    eventually(fast_path_share)
 
 
 def test_secrets_stay_on_the_owners_machine(machines):

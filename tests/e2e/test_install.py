@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from e2e.cluster import eventually
 
 ROOT = Path(__file__).resolve().parents[2]
 # With ccache, a build in the same place below its source as ours compiles next to nothing.
@@ -85,7 +86,7 @@ def test_an_install_serves_from_an_empty_directory(install, source, tmp_path):
         assert stampede("get", "--timeout", "60", "colour") == "blue"
         run(venv / "bin/python", "-c", PYTHON_CLIENT, cwd=empty)
         assert stampede("get", "--timeout", "60", "from") == "python"
-        assert "Serving" in stampede("status")
+        eventually(lambda: "Serving" in stampede("status"))
         assert list(empty.glob("cluster/hosts/replica-0/*.service"))
     finally:
         if (empty / "cluster/run").exists():

@@ -8,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from bpf_objects import bpf_object_exists, bpf_objects_of
 from e2e.cluster import BACKENDS, eventually
 
-from stampede.dev.namespaces import load_network, namespace_of
+from stampede.dev.namespaces import load_network, namespace_of, namespace_path
 from stampede.dev.options import is_privileged
 from stampede.dev.processes import Process, ProcessTable
 
@@ -18,13 +19,14 @@ from stampede.dev.processes import Process, ProcessTable
 def test_data_survives_down_and_up(new_cluster, backend):
     cluster = new_cluster(backend)
     cluster.put("durable", "yes")
-    before = cluster.status()
+    path = "host-only" if backend == "none" else "sequenced"
+    before = cluster.wait_serving(path)
     cluster.down()
     assert "dev up" in cluster.fails("get", "durable")
     assert "dev up" in cluster.fails("status")
     cluster.up()
     assert cluster.get("durable") == b"yes"
-    after = cluster.status()
+    after = cluster.wait_serving(path)
     assert (after["cluster_id"], after["tee"]) == (before["cluster_id"], before["tee"])
     assert after["witnessed_slot"] > 0
     assert {replica["incarnation"] for replica in after["replicas"].values()} == {2}
@@ -72,16 +74,6 @@ def interfaces():
     return {link["ifname"] for link in json.loads(listing)}
 
 
-def bpf_objects_of(pid):
-    held = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    return set(re.findall(r"^(prog|map|link)_id:\s+(\d+)", held, re.MULTILINE))
-
-
-def bpf_object_exists(kind, id):
-    show = subprocess.run(["bpftool", kind, "show", "id", id], capture_output=True, check=False)
-    return show.returncode == 0
-
-
 def processes_of(cluster, namespaces=()):
     """Found from the outside, without the cluster's own records."""
     found = []
@@ -103,11 +95,14 @@ def processes_of(cluster, namespaces=()):
         ("bmv2", "network"),
     ],
 )
-def test_down_leaves_nothing(new_cluster, kind, crashed):
+def test_down_leaves_nothing(new_cluster, kind, crashed, request):
     before = interfaces()
     cluster = new_cluster(kind, "--delay", 10)
     assert interfaces() == before
-    namespaces = load_network(cluster.directory).namespaces.values()
+    nodes = load_network(cluster.directory).namespaces
+    namespaces = nodes.values()
+    for node in nodes:  # Held open, or the kernel would give their names to another test's.
+        request.addfinalizer(namespace_path(cluster.directory, node).open().close)
     objects = bpf_objects_of(cluster.pid("sequencer"))
     assert bool(objects) == kind.startswith("xdp")
     assert all(bpf_object_exists(*each) for each in objects)
@@ -174,5 +169,5 @@ def test_without_privileges_it_says_so_and_uses_the_software_sequencer(cluster_a
     assert re.search("No privileges.*software sequencer on loopback", cluster.up())
     cluster.put("unprivileged", "yes")
     assert cluster.get("unprivileged") == b"yes"
-    assert cluster.status()["path"] == "sequenced"
+    cluster.wait_serving("sequenced")
     assert namespace_of(cluster.pid("replica-0")) == namespace_of(os.getpid())

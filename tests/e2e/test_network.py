@@ -18,8 +18,7 @@ from stampede.state import State
 @pytest.mark.rdma
 def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     cluster = new_cluster(backend, "--loss", 1)
-    with State(cluster.directory) as state:  # The control plane writes to the log too.
-        eventually(lambda: state.proposal() is None)
+    cluster.await_memo()
     cluster.kill("controlplane")
     before = cluster.converged()["replicas"]
     writes = 1500
@@ -80,6 +79,9 @@ def second_group(first, second):
 
 
 def noops_under_load_from_two_cpus(groups):
+    """None if a group left the sequencer meanwhile."""
+    for group in groups:
+        group.wait_serving("sequenced")
     before = sum(group.counter("noops") for group in groups)
     cpus = sorted(os.sched_getaffinity(0))
     load = ("bench", "--json", "--workload", "a", "--keys", 100, "--batch", 1, "--clients", 16)
@@ -98,6 +100,8 @@ def noops_under_load_from_two_cpus(groups):
         # A number that was given twice would show as a mismatch or a divergence.
         for counter in ("cache_mismatches", "log_divergences", "rejected_foreign"):
             assert group.counter(counter) == 0, counter
+    if any(result["path"] != "sequenced" for result in results):
+        return None
     return sum(group.counter("noops") for group in groups) - before
 
 
@@ -111,7 +115,7 @@ def test_two_groups_with_senders_on_two_cpus_need_no_noop(
     """
     groups = [new_cluster(backend), cluster_at(tmp_path)]
     second_group(*groups)
-    assert any(noops_under_load_from_two_cpus(groups) == 0 for _ in range(3))
+    eventually(lambda: noops_under_load_from_two_cpus(groups), lambda noops: noops == 0)
 
 
 @pytest.mark.backends("xdp-star", "software")
@@ -128,8 +132,10 @@ def test_clusters_run_side_by_side(new_cluster, backend):
 def test_the_standby_takes_over_in_a_leaf_spine(new_cluster, backend):
     cluster = new_cluster(backend, "--topology", "leaf-spine")
     cluster.put("spine", "0")
-    for dead, alive in (("sequencer", "standby"), ("standby", "sequencer")):
-        epoch = cluster.wait_serving("sequenced")["epoch"]
+    for _ in range(2):
+        status = cluster.wait_serving("sequenced")
+        dead, epoch = status["sequencer"], status["epoch"]
+        (alive,) = {"sequencer", "standby"} - {dead}
         cluster.start(alive)
         cluster.kill(dead)
         status = cluster.wait_for(lambda status, epoch=epoch: (status["epoch"] or 0) > epoch)

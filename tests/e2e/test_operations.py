@@ -52,6 +52,11 @@ def install(tmp_path, monkeypatch):
     return install
 
 
+def leads_once_told(cluster, name):
+    moved = cluster.run("leader", "move", name, check=False).returncode == 0
+    return moved and cluster.leader() == name
+
+
 def test_no_change_fails_an_operation(install, new_cluster, tmp_path):
     cluster = new_cluster()
     with judged(cluster, tmp_path, timeout=PATIENCE) as histories:
@@ -59,8 +64,7 @@ def test_no_change_fails_an_operation(install, new_cluster, tmp_path):
         assert {each["key_generation"] for each in reports(cluster).values()} == {2}
         histories.expect()
 
-        cluster.run("leader", "move", "replica-2")
-        assert cluster.leader() == "replica-2"
+        eventually(lambda: leads_once_told(cluster, "replica-2"))  # A stall can depose it again.
         cluster.run("members", "replace", "replica-2")
         assert voters(cluster) == [0, 1, 3]
         histories.expect()
@@ -150,7 +154,7 @@ def test_keys_rotate_on_a_schedule_and_retired_ones_are_refused(new_cluster, tmp
 def test_sequencers_are_switched(new_cluster, backend):
     cluster = new_cluster(backend, "--topology", "leaf-spine")
     assert "there is sequencer, standby" in cluster.fails("sequencer", "switch", "spare")
-    epoch = cluster.status()["epoch"]
+    epoch = cluster.wait_serving("sequenced")["epoch"]
     cluster.run("sequencer", "switch", "standby")
     cluster.put("spine", "1")
     status = cluster.wait_serving("sequenced")

@@ -35,14 +35,7 @@ def device_counter(cluster, host, name):
 
 
 def serve_ycsb(cluster):
-    """A starved process can cost a view change, so one run in a few may fall short."""
-    for _ in range(5):
-        cluster.wait_serving("sequenced")
-        result = cluster.bench(*YCSB)
-        assert result["errors"] == 0
-        if result["ops"] > 0 and result["fast_path_share"] >= 0.99:
-            return result
-    pytest.fail(f"the fast path is not taken: {result}")
+    return cluster.bench_fast_path(*YCSB, seconds=300)
 
 
 def stamped_frame(cluster, host):
@@ -97,6 +90,26 @@ def test_the_whole_system_serves_and_survives_its_leader(new_cluster, sequencer)
     cluster.kill(cluster.leader())
     assert cluster.get("key") == b"value"
     serve_ycsb(cluster)
+
+
+@on_soft_roce
+@pytest.mark.parametrize("protocol", ["raft", "chain", "abd", "allconcur"])
+def test_the_other_protocols_serve_and_survive_a_replica(new_cluster, protocol):
+    cluster = new_cluster("rdma-xdp", "--protocol", protocol)
+    cluster.put("key", "large" * 1000)
+    assert all(it["transport"]["ring_writes"] for it in cluster.status()["replicas"].values())
+    cluster.kill("replica-0")
+    assert cluster.get("key") == b"large" * 1000
+
+
+@on_soft_roce
+def test_a_new_member_is_connected(new_cluster):
+    cluster = new_cluster("rdma-xdp")
+    cluster.put("key", "value")
+    cluster.run("members", "replace", "--wait", 600, "replica-0")
+    cluster.kill("replica-1")
+    assert cluster.get("key") == b"value"
+    assert cluster.status()["replicas"]["replica-3"]["transport"]["ring_writes"] > 0
 
 
 @on_soft_roce

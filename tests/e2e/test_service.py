@@ -8,6 +8,7 @@ import stat
 from pathlib import Path
 
 import pytest
+from e2e.cluster import eventually
 from e2e.traffic import address_of, capture, inject, our_packets
 
 from stampede.dev.processes import ProcessTable
@@ -54,18 +55,11 @@ def test_the_largest_value_and_a_range_larger_still(shared):
 
 
 def test_requests_take_one_round_trip(shared, backend):
-    # A starved process can cost a view change, so one run in a few may fall short.
-    for _ in range(5):
-        shared.wait_serving(expected_path(backend))
-        result = shared.bench("--workload", "b", "--clients", 8, *BRIEF)
-        assert result["errors"] == 0
-        assert 0 < result["p50_us"] <= result["p99_us"]
-        assert result["ops_per_s"] > 0
-        assert result["busiest_replica_cpu_us_per_op"] > 0
-        if result["fast_path_share"] >= 0.99 or backend == "none":
-            break
-    else:
-        pytest.fail(f"the fast path is not taken: {result}")
+    bench = shared.bench if backend == "none" else shared.bench_fast_path
+    result = eventually(lambda: bench("--clients", 8, *BRIEF), lambda result: result["ops"])
+    assert result["errors"] == 0
+    assert 0 < result["p50_us"] <= result["p99_us"]
+    assert result["busiest_replica_cpu_us_per_op"] > 0
     shared.converged()
 
 

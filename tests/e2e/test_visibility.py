@@ -192,9 +192,9 @@ def test_a_silent_or_senseless_scraper_stops_no_other(site):
         assert site.metric_when("replica-0", "replica_up")
 
 
-def read_until(descriptor, text):
+def read_until(descriptor, *texts):
     seen = b""
-    while text.encode() not in seen:
+    while not all(text.encode() in seen for text in texts):
         assert select.select([descriptor], [], [], 60)[0], seen
         seen += (more := os.read(descriptor, 1 << 16))
         assert more, seen
@@ -212,7 +212,8 @@ def test_a_watch_follows_a_failure_and_the_recovery(site):
         eventually(lambda: not accepts(site.ports["replica-0"]))
 
         site.processes["replica-1"].send_signal(signal.SIGSTOP)
-        assert b"replica-1: no answer" in read_until(watcher.stdout.fileno(), "Not serving")
+        # An earlier frame may be of the election, which did not serve either.
+        read_until(watcher.stdout.fileno(), "Not serving", "replica-1: no answer")
         site.metric_when("replica-1", "replica_up", lambda up: up == 0)
         site.metric_when("controlplane", "controlplane_cluster_serving", lambda it: it == 0)
         watcher.send_signal(signal.SIGINT)

@@ -7,9 +7,9 @@ import socket
 import subprocess
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from bpf_objects import bpf_object_exists, bpf_objects_of
 from scapy.layers.inet import UDP
 from sequencer.expectations import expect_copies, expect_next
 from sequencer.reference import stamped
@@ -33,10 +33,7 @@ def test_every_link_is_in_native_mode(rig):
 
 def test_sigkill_leaves_no_bpf_object(rig):
     rig.new_group()
-    details = "".join(
-        path.read_text() for path in Path(f"/proc/{rig.process.pid}/fdinfo").iterdir()
-    )
-    objects = set(re.findall(r"^(prog|map|link)_id:\s+(\d+)", details, re.MULTILINE))
+    objects = bpf_objects_of(rig.process.pid)
     assert {kind for kind, _ in objects} == {"prog", "map", "link"}
     assert all(bpf_object_exists(*each) for each in objects)
     rig.kill()
@@ -45,15 +42,6 @@ def test_sigkill_leaves_no_bpf_object(rig):
         wait_until(lambda: not any(bpf_object_exists(*each) for each in objects))
     finally:
         rig.start()
-
-
-def bpf_object_exists(kind, number):
-    return (
-        subprocess.run(
-            ["bpftool", kind, "show", "id", number], capture_output=True, check=False
-        ).returncode
-        == 0
-    )
 
 
 @pytest.mark.rigs("xdp-star")

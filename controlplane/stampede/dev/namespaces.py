@@ -53,7 +53,7 @@ def enter(directory: ClusterDirectory, node: str) -> list[str]:
 def namespace_path(directory: ClusterDirectory, node: str) -> Path | None:
     """None for a node that shares our own network."""
     shell = _shell_of(directory, node)
-    return shell and Path(f"/proc/{shell.pid}/ns/net")
+    return Path(f"/proc/{shell.pid}/ns/net") if shell else None
 
 
 def _shell_of(directory: ClusterDirectory, node: str) -> Process | None:

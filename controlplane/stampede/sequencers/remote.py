@@ -15,7 +15,7 @@ from stampede.sequencers.interface import (
     Status,
 )
 
-PROGRAM_SECONDS = 20  # The first call loads a P4 switch with its pipeline.
+PROGRAM_SECONDS = 20  # A P4 switch takes several writes, and may need its pipeline first.
 MAX_ANSWER_BYTES = 1 << 19  # A status lists every group that shares the sequencer.
 MAX_ERROR_CHARACTERS = 300
 
