@@ -75,11 +75,11 @@ Answer Service::run(const Record& record) {
   }
   Answer answer{ReplyStatus::kRefused};
   UploadRun upload;
-  Bytes operation;
+  Bytes joined;
   if (record.request.type == ClientMessage::kWrite) {
     answer = apply(record.caller.client, body);
-  } else if (decode(body, upload) && sessions_.take_upload(record.caller, upload, operation)) {
-    answer = apply(record.caller.client, encode(operation));
+  } else if (decode(body, upload) && sessions_.take_upload(record.caller, upload, joined)) {
+    answer = apply(record.caller.client, joined);
     counters_.add(Counter::uploads_completed);
   }
   sessions_.keep(record, {answer});

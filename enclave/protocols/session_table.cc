@@ -120,14 +120,22 @@ bool SessionTable::keep(const Record& record, Kept kept) {
   return !refused;
 }
 
-bool SessionTable::take_upload(const Caller& caller, const UploadRun& run, Bytes& operation) {
+bool SessionTable::take_upload(const Caller& caller, const UploadRun& run, Bytes& operations) {
+  const auto first = kept_.find({caller, run.first});
+  auto end = first;
   RequestNumber number = run.first;
-  for (uint32_t i = 0; i < run.pieces; ++i, number = RequestNumber{raw(number) + 1}) {
-    const auto piece = kept_.find({caller, number});
-    if (piece == kept_.end() || !piece->second.is_piece) return false;
-    append(operation, piece->second.answer.view());
-    if (operation.size() > kMaxOperationBytes) return false;
+  size_t size = 0;
+  for (uint32_t i = 0; i < run.pieces; ++i, ++end, number = RequestNumber{raw(number) + 1}) {
+    if (end == kept_.end() || end->first.caller != caller || end->first.number != number ||
+        !end->second.is_piece) {
+      return false;
+    }
+    size += end->second.answer.view().size();
+    if (size > kMaxOperationBytes) return false;
   }
+  Writer(operations).varint(size);
+  operations.reserve(operations.size() + size);
+  for (auto piece = first; piece != end; ++piece) append(operations, piece->second.answer.view());
   Session session = sessions_.at(caller);
   drop_kept(caller, session, run.first, number);
   set_session(caller, session);

@@ -33,8 +33,9 @@ class SessionTable {
   std::optional<Answer> admit(Slot slot, const Record& record);
   // Keeps the outcome of an admitted request. False if a piece finds no room.
   bool keep(const Record& record, Kept kept);
-  // Joins and drops the pieces of an upload. False if one is missing.
-  bool take_upload(const Caller& caller, const UploadRun& run, Bytes& operation);
+  // Joins the pieces of an upload into a list of one operation, and drops them. False if one is
+  // missing.
+  bool take_upload(const Caller& caller, const UploadRun& run, Bytes& operations);
   // After a request of `writer`: forgets callers down to the bounds, and says how many. The client
   // that holds the largest share loses its least recent process, so one client cannot push out
   // another's.
@@ -67,7 +68,7 @@ class SessionTable {
     RequestNumber number{};
 
     bool operator<(const KeptKey& other) const {
-      return caller == other.caller ? number < other.number : caller < other.caller;
+      return std::pair(caller.rank(), number) < std::pair(other.caller.rank(), other.number);
     }
   };
   // Each holds the value before a change.

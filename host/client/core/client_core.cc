@@ -199,7 +199,8 @@ struct ClientCore::Parts final : RequestSink {
     const size_t piece_bytes = max_body_bytes(config.packet_bytes);
     const Batch* front = queue.front(true);
     Upload* upload = uploads.with_next();
-    if (upload == nullptr && front != nullptr && uploads.have_room_for(front->body.size()) &&
+    if (upload == nullptr && front != nullptr &&
+        uploads.have_room_for(front->body.size(), requests.pacing().quick()) &&
         numbers_left(front->body.size() / piece_bytes + 2)) {
       if (ask_for_time(true)) return true;
       upload = &uploads.begin(queue.pop(true), next_number, piece_bytes);

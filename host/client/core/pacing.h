@@ -10,6 +10,9 @@ class Pacing {
   size_t window() const { return static_cast<size_t>(window_); }
   void measured(Micros round_trip) { round_trip_.add(round_trip); }
 
+  // Answers come so soon that little can be queued at the replicas.
+  bool quick() const { return round_trip_.mean() != 0 && round_trip_.mean() < kQuickUs; }
+
   void answered(size_t open) {
     silences_ = 0;
     if (++answers_ >= window()) begin_round();
@@ -46,6 +49,7 @@ class Pacing {
   // More only lengthens queues, until they no longer fit the caches.
   static constexpr double kMaxWindow = 288;
   static constexpr double kGrowthPerRound = 8;
+  static constexpr Micros kQuickUs = 10'000;
   static constexpr Micros kMinSilenceUs = 10'000;
   static constexpr Micros kMinOvertakenUs = 1'000;
   static constexpr Micros kFailoverRetryUs = 20'000;

@@ -50,8 +50,11 @@ class Upload {
 // Those under way, by rising number. A pointer is good until one begins or ends.
 class Uploads {
  public:
-  // Their pieces count against the table of answered requests, which all clients share.
-  bool have_room_for(size_t bytes) const { return open_.empty() || bytes_ + bytes <= kBytesAtOnce; }
+  // Their pieces count against the table of answered requests, which all clients share. So only a
+  // cluster that is not busy with others gets enough of them to fill the window.
+  bool have_room_for(size_t bytes, bool quick) const {
+    return open_.empty() || bytes_ + bytes <= (quick ? kBytesWhileQuick : kBytesAtOnce);
+  }
 
   Upload& begin(BatchPtr batch, RequestNumber first, size_t piece_bytes) {
     bytes_ += batch->body.size();
@@ -80,6 +83,7 @@ class Uploads {
 
  private:
   static constexpr size_t kBytesAtOnce = 256 << 10;
+  static constexpr size_t kBytesWhileQuick = 1 << 20;
 
   std::vector<Upload> open_;
   size_t bytes_ = 0;
