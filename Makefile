@@ -140,11 +140,11 @@ natives: build/build.ninja
 # The oracle of the gateway's tests and the benchmark's peer. Debian's etcd is too old for either.
 export PATH := $(PATH):$(CURDIR)/build/tools
 build/tools/etcd: tests/etcd/go.mod
-	cd tests/etcd && go build -o ../../$@ go.etcd.io/etcd/server/v3
+	cd tests/etcd && go=$$(../../scripts/recent-go ../../build/go) && \
+		"$$go" build -buildvcs=false -o ../../$@ go.etcd.io/etcd/server/v3
 
 etcd: test-packages
-	@command -v etcd >/dev/null || $(IN_TURN) build/tools/etcd || \
-		echo 'etcd was not built, so what needs it is skipped. It takes Go 1.21 or later.'
+	@command -v etcd >/dev/null || $(IN_TURN) build/tools/etcd
 
 checker: test-packages etcd
 	cd tests/porcupine && go build -buildvcs=false -o ../../build/bin/check-history .

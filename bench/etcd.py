@@ -73,9 +73,10 @@ def etcd_version() -> str:
 
 @functools.cache
 def built_driver() -> Path:
-    go = find_tool("go", "https://go.dev/doc/install")
+    source = ROOT / "bench/etcd_driver"
+    go = run(ROOT / "scripts/recent-go", ROOT / "build/go", cwd=source).strip()
     say("building the etcd driver")
-    run(go, "build", "-buildvcs=false", "-o", DRIVER, cwd=ROOT / "bench/etcd_driver")
+    run(go, "build", "-buildvcs=false", "-o", DRIVER, cwd=source)
     return DRIVER
 
 
