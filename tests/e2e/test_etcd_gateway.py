@@ -135,6 +135,22 @@ def test_many_watchers_of_one_large_revision_take_turns(gateway):
     assert gateway.peak_mib() < 160
 
 
+def test_watchers_take_turns_on_a_page_that_starts_with_a_small_revision(gateway):
+    etcd = gateway.etcd
+    etcd.put_all([b"late/%05d" % i for i in range(200)], bytes(10_000))
+    start = etcd.Put(key=b"late/small").header.revision
+    etcd.DeleteRange(**prefix(b"late/"))
+    stream = etcd.watch()
+    for _ in range(200):
+        stream.send(create={**prefix(b"late/"), "prev_kv": True, "start_revision": start})
+    counts = {id: [] for id in range(200)}
+    while sum(map(sum, counts.values())) < 200 * 202:
+        response = stream.next()
+        counts[response.watch_id] += [len(response.events)] * (not response.created)
+    assert all(each == [1, 201] for each in counts.values())
+    assert gateway.peak_mib() < 96
+
+
 def test_a_watcher_far_behind_gets_whole_revisions_as_it_reads(gateway):
     etcd = gateway.etcd
     start = etcd.Put(key=b"behind").header.revision

@@ -1,7 +1,7 @@
 // The memory in which watchers put together revisions that span several pages.
 //
-// Within its budget they all go on at once. Past it they take turns, and the one whose turn it is
-// finishes its revision. So it holds at most the budget, a page and one revision.
+// Within a quarter of the buffer they all go on at once. Past it they take turns, and the one whose
+// turn it is finishes its revision. So it holds at most that quarter, a page and one revision.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/client/watches.h"
+#include "host/gateway/grpc/call.h"
 
 namespace stampede::etcd {
 
@@ -16,11 +17,9 @@ class Assembly {
  public:
   using Turn = std::shared_ptr<void>;  // It ends when it is let go of.
 
-  Assembly(Watches& watches, size_t budget_bytes)
-      : watches_(watches), budget_bytes_(budget_bytes) {}
+  Assembly(Watches& watches, const grpc::Commons& commons) : watches_(watches), commons_(commons) {}
 
-  size_t& bytes() { return bytes_; }
-  bool full() const { return bytes_ > budget_bytes_; }
+  bool full() const { return commons_.unfinished_bytes > commons_.max_buffered_bytes / 4; }
 
   // Null if another has it. The watch is then resumed when that turn ends.
   Turn take_turn(WatchId watch) {
@@ -38,8 +37,7 @@ class Assembly {
   }
 
   Watches& watches_;
-  const size_t budget_bytes_;
-  size_t bytes_ = 0;
+  const grpc::Commons& commons_;
   bool taken_ = false;
   std::vector<WatchId> waiting_;
 };

@@ -43,8 +43,8 @@ void append_event(std::string& to, const KvEvent& event, bool previous) {
 }
 
 struct Watcher {
-  Watcher(size_t& watcher_bytes, Assembly& assembly)
-      : cost(watcher_bytes), buffered(assembly.bytes()) {}
+  Watcher(size_t& watcher_bytes, size_t& unfinished_bytes)
+      : cost(watcher_bytes), buffered(unfinished_bytes) {}
 
   WatchId source{};
   kv::Revision start = 0;
@@ -57,6 +57,7 @@ struct Watcher {
   std::string events;        // Encoded. They wait here until their revision is whole.
   std::vector<size_t> cuts;  // Where each fragment of `events` but the last ends.
   kv::Revision newest = 0;   // Of the last event that it took.
+  kv::Revision sent_through = 0;
   Assembly::Turn turn;
   grpc::Charge cost;
   grpc::Charge buffered;
@@ -125,7 +126,8 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
       id = next_id_++;
     }
     Watcher& watcher =
-        watchers_.try_emplace(id, service_.watcher_bytes_, service_.assembly_).first->second;
+        watchers_.try_emplace(id, service_.watcher_bytes_, backend_.commons().unfinished_bytes)
+            .first->second;
     watcher.cost.set(kWatcherBytes + options.key.size() + options.end.size());
     watcher.start = options.start;
     watcher.previous = options.previous;
@@ -221,7 +223,11 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
       });
       return false;
     }
-    if (!update.partial || !service_.assembly_.full()) return true;
+    return !update.partial || may_assemble(watcher);
+  }
+
+  bool may_assemble(Watcher& watcher) {
+    if (!service_.assembly_.full()) return true;
     watcher.turn = service_.assembly_.take_turn(watcher.source);
     return watcher.turn != nullptr;
   }
@@ -231,10 +237,13 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
     const size_t fragment_bytes = backend_.commons().max_message_bytes - kResponseOverheadBytes;
     const kv::Revision open = update.partial ? update.events.back()->entry.mod_revision : 0;
     for (const KvEvent* event : update.events) {
-      const kv::Revision previous = std::exchange(watcher.newest, event->entry.mod_revision);
-      if (watcher.newest == open && previous != open && !watcher.events.empty()) {
+      const kv::Revision revision = event->entry.mod_revision;
+      if (revision <= watcher.sent_through) continue;  // A page that was refused comes again.
+      if (revision == open && watcher.newest != open && !watcher.events.empty()) {
         send_events(id, watcher, update.revision);  // The revisions before it are whole.
+        if (!may_assemble(watcher)) return false;
       }
+      watcher.newest = revision;
       const size_t fragment = watcher.cuts.empty() ? 0 : watcher.cuts.back();
       const size_t before = watcher.events.size();
       append_event(watcher.events, *event, watcher.previous);
@@ -257,6 +266,7 @@ class WatchService::Stream : public grpc::Handler, public std::enable_shared_fro
       begin = end;
     }
     watcher.quiet = false;
+    watcher.sent_through = watcher.newest;
     forget_events(watcher);
   }
 
@@ -294,7 +304,7 @@ WatchService::WatchService(Backend& backend, Watches& watches, uint32_t progress
     : backend_(backend),
       watches_(watches),
       progress_seconds_(progress_seconds),
-      assembly_(watches, backend.commons().max_buffered_bytes / 4) {
+      assembly_(watches, backend.commons()) {
   backend.commons().methods["/etcdserverpb.Watch/Watch"].many_requests =
       [this](const CallPtr& call) { return std::make_shared<Stream>(*this, call); };
 }

@@ -38,12 +38,15 @@ struct Commons {
   size_t max_buffered_bytes = 0;  // Past this, requests get `overloaded`.
   Status overloaded;
 
-  size_t buffered_bytes = 0;  // Of requests not yet answered, and responses not yet sent.
+  size_t buffered_bytes = 0;    // Of requests not yet answered, and responses not yet sent.
+  size_t unfinished_bytes = 0;  // Besides those, of responses that wait to be put together.
   std::vector<CallPtr> waiting_for_room;
   std::vector<int> connections_to_flush;
 
   // Streams of messages pause here, which leaves most of the buffer to other calls.
   bool crowded() const { return buffered_bytes > max_buffered_bytes / 8; }
+  // A call that does not move is then in the others' way.
+  bool short_of_room() const { return buffered_bytes + unfinished_bytes > max_buffered_bytes / 8; }
   bool full() const { return buffered_bytes > max_buffered_bytes; }
 };
 

@@ -141,7 +141,7 @@ bool Connection::never_greeted() const { return !greeted_ && age_seconds_ > kGre
 void Connection::age() {
   ++age_seconds_;
   if (output_.empty()) output_.shrink_to_fit();
-  if (!commons_.crowded()) return;
+  if (!commons_.short_of_room()) return;
   for (const auto& entry : calls_) {
     Call& call = *entry.second;
     const bool holds_bytes = call.backlog() != 0 || (!call.input_.empty() && !call.held_);

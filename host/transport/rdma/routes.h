@@ -8,6 +8,7 @@
 #include <functional>
 #include <future>
 #include <list>
+#include <system_error>
 #include <unordered_map>
 
 #include "enclave/wire/ids.h"
@@ -32,12 +33,13 @@ class Routes {
 
   // Null while there is no way to `ip`. The handle lives until send `sends.next` has completed.
   typename Handle::pointer find(uint32_t ip, Sends sends, Micros now) {
-    if (!make_room_for(ip, sends)) return nullptr;
-    Route& route = routes_[ip];
-    if (now >= route.renew_at) {
-      collect(sends);
-      if (!route.resolving && resolving_.size() < kMaxResolving) begin(ip, route, sends, now);
+    auto found = routes_.find(ip);
+    if (found == routes_.end()) {
+      if (!may_begin(sends) || !make_room(sends)) return nullptr;
+      found = routes_.try_emplace(ip).first;
     }
+    Route& route = found->second;
+    if (now >= route.renew_at && may_begin(sends) && !route.resolving) begin(ip, route, sends, now);
     if (route.resolving) collect(sends);
     if (route.current.handle) route.current.last_send = sends.next;
     return route.current.handle.get();
@@ -57,20 +59,31 @@ class Routes {
     bool resolving = false;
   };
 
-  bool make_room_for(uint32_t ip, Sends sends) {
-    if (routes_.size() < kMaxRoutes || routes_.count(ip) != 0) return true;
+  bool may_begin(Sends sends) {
     collect(sends);
-    for (auto each = routes_.begin(); each != routes_.end();) {
-      const Route& route = each->second;
-      const bool idle = !route.resolving && route.current.last_send <= sends.completed;
-      each = idle ? routes_.erase(each) : std::next(each);
+    return resolving_.size() < kMaxResolving;
+  }
+
+  // Addresses that did not resolve go first, so that they push out none that works.
+  bool make_room(Sends sends) {
+    for (const bool also_working : {false, true}) {
+      if (routes_.size() < kMaxRoutes) break;
+      for (auto each = routes_.begin(); each != routes_.end();) {
+        const auto& [handle, last_send] = each->second.current;
+        const bool idle = !each->second.resolving && last_send <= sends.completed;
+        each = idle && (also_working || !handle) ? routes_.erase(each) : std::next(each);
+      }
     }
     return routes_.size() < kMaxRoutes;
   }
 
   void begin(uint32_t ip, Route& route, Sends sends, Micros now) {
     replaced_.remove_if([&](const Used& old) { return old.last_send <= sends.completed; });
-    resolving_.emplace_back(ip, std::async(std::launch::async, resolve_, ip));
+    try {
+      resolving_.emplace_back(ip, std::async(std::launch::async, resolve_, ip));
+    } catch (const std::system_error&) {
+      return;  // No thread can be had. The next datagram tries again.
+    }
     if (route.renew_at == 0) resolving_.back().second.wait_for(kFirstWait);
     route.resolving = true;
     route.renew_at = now + kRenewUs;

@@ -46,8 +46,9 @@ class RoutesTest : public testing::Test {
 
 TEST_F(RoutesTest, AbsentAddressesHoldUpNeitherTheCallerNorAKnownRoute) {
   await_mac(1, {1, 0}, 1);
-  for (uint32_t ip = 2; ip < 2000; ip += 2) EXPECT_EQ(routes.find(ip, {2, 0}, 1), nullptr);
-  EXPECT_NE(routes.find(1, {2, 0}, 2 * Table::kRenewUs), nullptr);
+  for (uint32_t ip = 2; ip < 4 * Table::kMaxRoutes; ip += 2)
+    EXPECT_EQ(routes.find(ip, {2, 1}, 1), nullptr);
+  EXPECT_NE(routes.find(1, {2, 1}, 2 * Table::kRenewUs), nullptr);
   EXPECT_LE(asked, 1 + Table::kMaxResolving);
 }
 
