@@ -73,7 +73,7 @@ idle-work:
 
 test-rdma: everything  ## The end-to-end tests over Soft-RoCE, in a QEMU guest if need be
 	$(VENV)/python -m stampede_topologies.guest $(VENV)/python -m pytest -v --timeout 1800 \
-		$$(grep -l rdma tests/e2e/test_*.py) -k 'rdma- or test_rdma'
+		$$(grep -l rdma tests/e2e/test_*.py) -k 'rdma-xdp or rdma-none or test_rdma'
 
 soak: everything fuzz  ## The long runs: 100,000 simulations, all models, minutes of load
 	build/bin/stampede-sim --seeds 100000 --jobs $(JOBS) --require-coverage

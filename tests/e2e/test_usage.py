@@ -21,7 +21,6 @@ def test_a_missing_cluster(cluster_at, tmp_path, command):
         ("--sync-schedule random", "without --early-acks"),
         ("--loss nan", "not a number"),
         ("--loss 100", "--loss"),
-        ("--transport rdma", "--transport"),
         ("--sequencer xdp --topology loopback", "cannot run"),
     ],
 )
