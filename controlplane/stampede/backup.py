@@ -11,14 +11,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from stampede.bundles import write_control_bundle
+from stampede.dev.namespaces import enter
 from stampede.directory import ClusterDirectory, replica_name
 from stampede.disk_copy import disk_of
 from stampede.errors import StampedeError
 from stampede.files import require_new_file, sync_directory
+from stampede.governance import Governance, UnreachableError
 from stampede.keys import Generation, Keyring, WriteMark, derive_key
 from stampede.programs import find_program
 from stampede.replicas import Report, ask, poll
 from stampede.state import State
+from stampede.survey import members_spec
 
 COMMIT_SECONDS = 10.0
 SNAPSHOT_SECONDS = 300.0
@@ -38,16 +42,16 @@ def take_backup(
 ) -> Backup:
     """Writes a verified backup that holds every write acknowledged before the call."""
     require_new_file(target)
-    leader, needed = _acknowledged_writes(directory, replicas)
+    needed = _last_acknowledged_write(directory, state)
     reports = poll(directory, replicas)
     # A follower has time to spare, and one that keeps up will not keep us waiting.
-    followers = [replica for replica, report in reports.items() if report.role == "follower"]
-    followers.sort(key=lambda replica: reports[replica].committed.slot, reverse=True)
+    sources = [id for id, report in reports.items() if report.role in ("follower", "leader")]
+    sources.sort(key=lambda id: (reports[id].role == "leader", -reports[id].committed.slot))
 
     failures = []
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as scratch:
         draft = Path(scratch) / target.name
-        for replica in [*followers, leader]:
+        for replica in sources:
             try:
                 _store_snapshot(directory, replica, needed)
                 with disk_of(directory, replica, Path(scratch)) as data:
@@ -58,7 +62,7 @@ def take_backup(
             draft.rename(target)
             sync_directory(target.parent)
             return backup
-    raise StampedeError(f"no replica gave a backup ({'; '.join(failures)})")
+    raise StampedeError(f"no replica gave a backup ({'; '.join(failures) or 'none answered'})")
 
 
 def verify_backup(source: Path, root_key: bytes) -> Backup:
@@ -110,29 +114,17 @@ def stage_restore(
         yield StagedRestore(backup, staged)
 
 
-def _acknowledged_writes(directory: ClusterDirectory, replicas: Sequence[int]) -> tuple[int, int]:
-    """The leader, and a slot at or after every write that has been acknowledged so far."""
-    deadline = time.monotonic() + COMMIT_SECONDS
-    while time.monotonic() < deadline:
-        serving = [item for item in poll(directory, replicas).items() if item[1].serving]
-        if serving:
-            leader, report = max(serving, key=lambda item: item[1].view)
-            if later := _once_log_is_committed(directory, leader, report):
-                return leader, later.witness.slot
-        time.sleep(_POLL_SECONDS)
-    raise StampedeError("the cluster is not serving, so a backup might miss writes: see `status`")
-
-
-def _once_log_is_committed(
-    directory: ClusterDirectory, leader: int, start: Report
-) -> Report | None:
-    """A write on the fast path is acknowledged before the leader knows it to be committed."""
-
-    def is_committed(report: Report) -> bool:
-        return report.committed.slot >= start.log_end
-
-    later = _wait(directory, leader, is_committed, COMMIT_SECONDS)
-    return later if later and later.view == start.view else None
+def _last_acknowledged_write(directory: ClusterDirectory, state: State) -> int:
+    """From a read through the log, since what hosts report could make an old snapshot pass."""
+    with tempfile.TemporaryDirectory(dir=directory.controlplane, prefix=".scratch-") as bundle:
+        write_control_bundle(Path(bundle), members_spec(directory), state.keyring())
+        governance = Governance(Path(bundle), COMMIT_SECONDS, enter(directory, "client"))
+        try:
+            return governance.read().last_write
+        except UnreachableError:
+            raise StampedeError(
+                "the cluster is not serving, so a backup might miss writes: see `status`"
+            ) from None
 
 
 def _store_snapshot(directory: ClusterDirectory, replica: int, slot: int) -> None:

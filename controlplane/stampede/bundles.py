@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stampede import directory as names
 from stampede.attestation.credentials import raw_key
-from stampede.decisions import OWNER_NAME
+from stampede.decisions import CONTROL_CLIENT, OWNER_NAME
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import read_json, write_file, write_json
@@ -43,7 +43,10 @@ def reconfigure(directory: ClusterDirectory, spec: ClusterSpec) -> ClusterSpec:
     """Makes `spec` the cluster's. Each sequencer that is new in it is enrolled."""
     enrolled = {each.name: each.host_key for each in load_spec(directory).sequencers}
     with State(directory) as state:
-        return describe_hosts(directory, spec, state.keyring(), enrolled)
+        spec = describe_hosts(directory, spec, state.keyring(), enrolled)
+        state.update(spec_from_backup=False)
+        state.renew_memo()
+    return spec
 
 
 def describe_hosts(
@@ -101,6 +104,12 @@ def write_owner_bundle(directory: ClusterDirectory, spec: ClusterSpec, state: St
         if own or _holder(into) == client.id:
             key = keyring.identity_key(client.id)
             write_client_bundle(into, spec, keyring.cluster_id, client.id, key)
+
+
+def write_control_bundle(into: Path, spec: ClusterSpec, keyring: Keyring) -> None:
+    """For the control plane's own client."""
+    key = keyring.identity_key(CONTROL_CLIENT)
+    write_client_bundle(into, spec, keyring.cluster_id, CONTROL_CLIENT, key)
 
 
 def write_client_bundle(

@@ -4,9 +4,12 @@ import json
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from stampede.directory import CLIENT_CONFIG
 from stampede.errors import StampedeError
+from stampede.programs import find_program
 
 # As in enclave/wire/governance.h.
 LIMITED = 1 << 31
@@ -34,6 +37,7 @@ class Governed:
     version: int
     memo: bytes
     grants: dict[int, tuple[Permission, ...]]
+    last_write: int = 0  # A slot at or after every write that was acknowledged before the call.
 
 
 class FencedError(StampedeError):
@@ -60,9 +64,10 @@ def check_grants(grants: Grants) -> None:
 
 
 class Governance:
-    def __init__(self, command: Sequence[str], timeout: float = 5.0) -> None:
-        """`command` runs stampede-client with the configuration of client 0."""
-        self._command = [*command, "--timeout", str(timeout), "govern"]
+    def __init__(self, bundle: Path, timeout: float, on_host: Sequence[str] = ()) -> None:
+        """`bundle` is that of client 0. `on_host` goes before its command, to run it elsewhere."""
+        client = [str(find_program("stampede-client")), "--config", str(bundle / CLIENT_CONFIG)]
+        self._command = [*on_host, *client, "--timeout", str(timeout), "govern"]
         self._timeout = timeout
 
     def read(self) -> Governed:
@@ -117,4 +122,5 @@ def _governed(answer: dict[str, Any]) -> Governed:
         )
         for grant in answer["grants"]
     }
-    return Governed(answer["era"], answer["version"], bytes.fromhex(answer["memo"]), grants)
+    memo = bytes.fromhex(answer["memo"])
+    return Governed(answer["era"], answer["version"], memo, grants, answer["last_write"])

@@ -87,6 +87,7 @@ class Cluster:
     wiring: str = ""  # ...and for which keys and members.
     standing: Standing = "current"
     trusted: tuple[bytes, ...] = ()  # The only measurements that start while it is blind.
+    spec_from_backup: bool = False  # The cluster's description may be as old as this state.
     era: int = 0
     offered: int = 1  # The highest serial that may have reached the memo.
     home: str = ""  # Tells the directory that it last ran from apart from any copy of it.
@@ -277,6 +278,11 @@ class State:
                 " SET incarnation = ?2, measurement = ?3 WHERE incarnation < ?2",
                 ((id, start.incarnation, start.measurement) for id, start in starts.items()),
             )
+            self.renew_memo()
+
+    def renew_memo(self) -> None:
+        """Has it written again, though no decision has changed."""
+        with self.transaction():
             self._put("proposed", self.intentions())
 
     def issue_epoch(self, sequencer: str, wiring: str = "") -> int:
@@ -285,7 +291,7 @@ class State:
             epoch = _following(cluster, cluster.epoch, "epoch")
             self.update(epoch=epoch, sequencer=sequencer, wiring=wiring)
             self.log("views", f"epoch {epoch} goes to {sequencer}")
-            self._put("proposed", self.intentions())  # A newer memo shows up older copies of us.
+            self.renew_memo()  # A newer memo shows up older copies of us.
         return epoch
 
     def raise_witness(self, cluster_id: bytes, mark: WriteMark) -> None:

@@ -19,7 +19,7 @@ from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import require_new_file, sync_directory, write_file
 from stampede.keys import Generation, derive_key
-from stampede.state import ERA_SHIFT, State, read_root_key, write_root_key
+from stampede.state import ERA_SHIFT, Cluster, State, read_root_key, write_root_key
 
 MAX_BYTES = 256 << 20
 _MAGIC = b"STMPCTRL"
@@ -59,12 +59,12 @@ def restore_state(
 ) -> bytes:
     """Gives the root key. With no `source`, the state that is here is taken for an old one."""
     if directory.root_key.exists():
-        present = read_root_key(directory.root_key)
-        if root_key not in (None, present):
+        own_key = read_root_key(directory.root_key)
+        if root_key not in (None, own_key):
             raise StampedeError(
                 "this cluster has another root key: restore into an empty directory"
             )
-        root_key = present
+        root_key = own_key
     if root_key is None:
         raise StampedeError(f"{directory.path} holds no root key: give one with --root-key")
     if source is None:
@@ -77,8 +77,17 @@ def restore_state(
     with _stopped(directory), _scratch(directory) as scratch:
         write_root_key(scratch.root_key, root_key)
         write_file(scratch.state, content.state)
+        present = _present(directory)
         with State(scratch) as state:
-            _distrust(state, trust, _present_era(directory))
+            old = state.cluster()
+            if present and present.id != old.id and present.generation >= old.generation:
+                raise StampedeError(
+                    f"the data was restored after {source} was taken, so it lacks the cluster's "
+                    "keys: use a later backup, or the state that is here"
+                )
+            _distrust(state, trust, present.era if present else 0)
+            lacks_spec = not directory.spec.exists() or bool(present and present.spec_from_backup)
+            state.update(spec_from_backup=lacks_spec)
         write_root_key(directory.root_key, root_key)
         if not directory.spec.exists():  # One that is here knows better where the hosts are.
             write_file(directory.spec, content.spec)
@@ -108,10 +117,10 @@ def _distrust(state: State, trust: Trust | None, known_era: int) -> None:
         state.enact(replace(old, serial=serial, keys=keys, leader=None, retired=retired))
 
 
-def _present_era(directory: ClusterDirectory) -> int:
+def _present(directory: ClusterDirectory) -> Cluster | None:
     with suppress(StampedeError, OSError), State(directory) as state:
-        return state.cluster().era
-    return 0
+        return state.cluster()
+    return None
 
 
 def _set_state_aside(directory: ClusterDirectory) -> None:

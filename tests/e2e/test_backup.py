@@ -2,8 +2,13 @@
 
 import shutil
 
-from e2e.disks import copy_disk, replace_disk, settle, stored_bytes
+import pytest
+from e2e.disks import copy_disk, replace_disk, settle, store_snapshots, stored_bytes
 from e2e.ledger import Ledger
+
+from stampede import backup
+from stampede.errors import StampedeError
+from stampede.state import State
 
 LARGE = bytes(range(256)) * 6000
 
@@ -67,6 +72,19 @@ def test_a_backup_and_the_root_key_outlive_every_disk(new_cluster, cluster_at, t
     assert ledger.read(heir) == ledger.acknowledged
 
 
+def test_hosts_cannot_pass_off_an_old_snapshot(new_cluster, tmp_path, monkeypatch):
+    cluster = new_cluster()
+    cluster.put("early", "yes")
+    store_snapshots(cluster)
+    stale = backup.poll(cluster.directory, range(3))
+    cluster.put("late", "yes")
+    # They report the past, and store no new snapshot.
+    monkeypatch.setattr(backup, "poll", lambda *_: stale)
+    monkeypatch.setattr(backup, "_store_snapshot", lambda *_: None)
+    with State(cluster.directory) as state, pytest.raises(StampedeError, match="older snapshot"):
+        backup.take_backup(cluster.directory, state, range(3), tmp_path / "backup")
+
+
 def test_a_bad_backup_is_refused_and_changes_nothing(new_cluster, tmp_path):
     cluster = new_cluster()
     empty, file, bad = tmp_path / "empty", tmp_path / "backup", tmp_path / "bad"
@@ -76,6 +94,7 @@ def test_a_bad_backup_is_refused_and_changes_nothing(new_cluster, tmp_path):
     assert b"intact" in cluster.run("backup", "--verify", file).stdout
     assert "exists" in cluster.fails("backup", file)
     assert "No such file" in cluster.fails("restore", bad)
+    assert "other settings" in cluster.fails("restore", file, "--protocol", "raft")
 
     good = file.read_bytes()
     pids = [cluster.pid(name) for name in cluster.replicas]

@@ -132,16 +132,33 @@ def test_the_control_plane_comes_back_on_an_empty_machine(deployed):
     deployed.settled()
     backup, root_key = deployed.home / "state.backup", deployed.home / "root.key"
     deployed.run("controlplane", "backup", backup)
+    deployed.file.write_text(
+        f"{deployed.file.read_text()}[attestation]\nmin_security_version = 7\n"
+    )
+    deployed.run("reconfigure", deployed.file)
+    deployed.await_memo()
     deployed.kill("controlplane")
     deployed.directory.root_key.rename(root_key)
     shutil.rmtree(deployed.dir)
     deployed.run("controlplane", "restore", backup, "--root-key", root_key)
+    assert deployed.spec()["attestation"]["min_security_version"] == 1
     deployed.start("controlplane")
     deployed.settled()
     eventually(lambda: call(deployed.directory, "progress")["standing"] == "current")
+    assert deployed.spec()["attestation"]["min_security_version"] == 7
     deployed.run("keys", "rotate")
     deployed.run("clients", "export", "owner", "--out", deployed.directory.client)
     assert deployed.get("kept") == b"yes"
+
+
+def test_a_restored_control_plane_takes_a_file_that_lacks_its_members(tmp_path):
+    with Deployment(tmp_path, replicas=1) as new:
+        new.run("init", new.file)
+        new.edit("[[replica]]", "[[replica]]\nid = 5")
+        assert "lacks replica-0" in new.fails("reconfigure", new.file)
+        new.run("controlplane", "restore")
+        new.run("reconfigure", new.file)
+        assert new.replicas == ["replica-5"]
 
 
 def test_a_backup_comes_over_the_link_and_founds_a_cluster_of_another_size(deployed, tmp_path):
@@ -150,7 +167,11 @@ def test_a_backup_comes_over_the_link_and_founds_a_cluster_of_another_size(deplo
     deployed.run("backup", tmp_path / "backup")
     assert "--from-backup" in deployed.fails("restore", tmp_path / "backup")
     with Deployment(tmp_path, replicas=1) as new:
-        new.up("--from-backup", tmp_path / "backup", "--root-key", deployed.directory.root_key)
+        source = ("--from-backup", tmp_path / "backup", "--root-key", deployed.directory.root_key)
+        new.edit("[[replica]]", '[[replica]]\ndata = "elsewhere"')
+        assert "would not look" in new.fails("init", new.file, *source)
+        new.edit('data = "elsewhere"', "")
+        new.up(*source)
         assert (new.get("kept"), new.get("large")) == (b"yes", large)
 
 

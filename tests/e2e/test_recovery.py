@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from e2e.cluster import Cluster, eventually
@@ -184,6 +185,12 @@ def test_changes_that_a_host_holds_up_say_so_and_are_aborted(deployment, tmp_pat
     owner.run("reconfigure", deployment.cluster_file(5))
     assert "waiting for replica-3, replica-4 to start" in owner.fails("members", "add", "--wait", 3)
     assert b"replica-2 (F=1, M=1)" in owner.run("members", "abort").stdout
+    owner.run("reconfigure", deployment.cluster_file(6))
+    with ThreadPoolExecutor() as pool:
+        replacing = pool.submit(owner.fails, "members", "replace", "replica-0", "replica-5")
+        eventually(lambda: b"replica-5" in owner.run("members", "list").stdout)
+        owner.run("members", "abort")
+        assert "was aborted" in replacing.result()
     deployment.start("replica-3")
     assert deployment.processes["replica-3"].wait(60) != 0
 

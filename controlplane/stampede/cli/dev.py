@@ -43,9 +43,6 @@ def _a_protocol(_context: click.Context, _parameter: click.Parameter, value: str
     from stampede.cluster_file.values import protocol_name
 
     try:
-        # Only a program of the user's own, which STAMPEDE_BIN names, can have another.
-        if value not in (None, *PROTOCOLS) and not os.environ.get("STAMPEDE_BIN"):
-            raise ValueError(f"{value!r} is not one of {', '.join(PROTOCOLS)}")
         return None if value is None else protocol_name(value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None

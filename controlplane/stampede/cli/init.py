@@ -17,7 +17,7 @@ from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.files import sync_directory
 from stampede.keys import Keyring
-from stampede.spec import ClusterSpec, load_spec
+from stampede.spec import ClusterSpec, ReplicaSpec, load_spec
 from stampede.state import State, new_cluster_id, read_root_key
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -36,6 +36,11 @@ def init(file: Path, check: bool, backup: Path | None, root_key: Path | None) ->
     spec = read_cluster_file(file)
     if backup and spec.replication.durability == "memory":
         raise StampedeError('a backup is restored to disks, and durability = "memory" has none')
+    if backup and (moved := [it for it in spec.replicas if it.data != ReplicaSpec.data]):
+        raise StampedeError(
+            f"the backup goes into each bundle's data/, where {moved[0].name} would not look: "
+            "leave `data` out, and mount its disk there or link to it"
+        )
     click.echo(_summary(spec))
     if check:
         return
@@ -89,7 +94,8 @@ def reconfigure(file: Path) -> None:
     old = load_spec(directory)
     spec = read_cluster_file(file, old)
     with State(directory) as state:
-        if missing := sorted(state.hosts().keys() - {replica.id for replica in spec.replicas}):
+        missing = sorted(state.hosts().keys() - {replica.id for replica in spec.replicas})
+        if missing and state.cluster().standing != "restored":  # Whose members may have left.
             raise StampedeError(
                 f"{file} lacks {replica_name(missing[0])}, which is a member: put it back, with "
                 f"id = {missing[0]}, until `members` has removed it"

@@ -123,7 +123,7 @@ def _change(
     else:
         for name in map(replica_name, sorted(added)):
             click.echo(f"Copy {directory.bundle(name)} to its host, and run `replica` there.")
-    _see_through(order)
+    _see_through(order, added, removed)
 
 
 def _make_bundle(directory: ClusterDirectory, replica: int) -> bytes:
@@ -135,11 +135,15 @@ def _make_bundle(directory: ClusterDirectory, replica: int) -> bytes:
         return bundles.write_replica_bundle(directory, spec, place, state.keyring())
 
 
-def _see_through(order: Order) -> None:
-    if order.finish("members", "leaving", "keys"):
-        _follow(order.directory)
-        with State(order.directory) as state:
-            click.echo(f"The voters are {describe_roster(state.decisions().roster)}.")
+def _see_through(order: Order, added: Collection[int] = (), removed: Collection[int] = ()) -> None:
+    if not order.finish("members", "leaving", "keys"):
+        return
+    _follow(order.directory)
+    with State(order.directory) as state:
+        roster = state.decisions().roster
+    if set(added) - set(roster.ids) or set(removed) & set(roster.ids):
+        raise StampedeError(f"the change was aborted: the voters are {describe_roster(roster)}")
+    click.echo(f"The voters are {describe_roster(roster)}.")
 
 
 def _follow(directory: ClusterDirectory) -> None:

@@ -1,7 +1,10 @@
 """The small formats inside a cluster file. A check raises ValueError, with words for the user."""
 
+import os
 import re
 from ipaddress import IPv4Address
+
+from stampede.spec import PROTOCOLS
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -58,11 +61,10 @@ def host_name(text: str) -> str:
 
 
 def protocol_name(text: str) -> str:
-    """An enclave refuses one that its program does not have."""
-    if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", text):
-        raise ValueError(
-            f"{text!r} is no protocol's name: use ordered, raft, chain, abd or allconcur"
-        )
+    """Only a program of the user's own, which STAMPEDE_BIN names, can have one that we lack."""
+    own = os.environ.get("STAMPEDE_BIN") and re.fullmatch(r"[a-z][a-z0-9-]{0,31}", text)
+    if text not in PROTOCOLS and not own:
+        raise ValueError(f"{text!r} is not one of {', '.join(PROTOCOLS)}")
     return text
 
 

@@ -16,7 +16,7 @@ from stampede.decisions import Decisions, Start
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.governance import FencedError, Governance, Governed, StaleError
-from stampede.spec import ReplicaSpec, load_spec, save_spec
+from stampede.spec import ClusterSpec, load_spec, save_spec
 from stampede.state import ERA_SHIFT, HINDRANCES, State, checked_era
 
 
@@ -26,7 +26,7 @@ class Memo:
     cluster_id: bytes  # Data that is restored from a backup brings its old cluster's memo along.
     decisions: Decisions
     starts: dict[int, Start]
-    places: list[ReplicaSpec]
+    spec: ClusterSpec
 
 
 class MemoKeeper:
@@ -62,9 +62,8 @@ class MemoKeeper:
                 return
             self.check(state)
             decisions, starts = state.offer()
-            cluster = state.cluster()
-            places = [it for it in load_spec(self._directory).replicas if it.id in decisions.ids]
-            memo = msgspec.json.encode(Memo(1, cluster.id, decisions, starts, places))
+            cluster, spec = state.cluster(), load_spec(self._directory)
+            memo = msgspec.json.encode(Memo(1, cluster.id, decisions, starts, spec))
             try:
                 self._connect(state).write(cluster.era, decisions.serial, memo, decisions.grants())
             except (FencedError, StaleError):
@@ -72,6 +71,8 @@ class MemoKeeper:
                 self.check(state)
                 raise
             state.enact(decisions, starts)
+            if load_spec(self._directory) != spec:
+                state.renew_memo()
 
     def take_over(self, state: State, find_starts: Callable[[list[int]], dict[int, Start]]) -> None:
         """Ends a restore. A kill on the way only wastes an era."""
@@ -85,9 +86,10 @@ class MemoKeeper:
             if memo and memo.cluster_id != cluster.id:
                 decisions = _inherit(ours, memo)
             elif memo:
-                self._add_places(memo.places)
+                newer = memo.decisions.serial > cluster.offered
+                self._learn_spec(memo, whole=newer and state.cluster().spec_from_backup)
                 state.record_starts(memo.starts)
-                if memo.decisions.serial > cluster.offered:
+                if newer:
                     decisions = memo.decisions
             if blind:
                 decisions = replace(decisions, keys=ours.keys)
@@ -97,15 +99,19 @@ class MemoKeeper:
                 epoch = max(cluster.epoch, era << ERA_SHIFT)
                 serial = max(ours.serial, era << 32) + 1
                 state.update(standing="current", era=era, epoch=epoch, sequencer=None)
-                state.update(offered=max(cluster.offered, serial))
+                state.update(offered=max(cluster.offered, serial), spec_from_backup=False)
                 state.log("state", f"read the memo and took over, in era {era}")
                 state.enact(replace(decisions, serial=serial))
             self._is_ours = True
 
-    def _add_places(self, places: list[ReplicaSpec]) -> None:
+    def _learn_spec(self, memo: Memo, whole: bool) -> None:
+        """A backup's own may allow an enclave or a sequencer that has been taken out since."""
         spec = load_spec(self._directory)
         known = {place.id for place in spec.replicas}
-        if missing := [place for place in places if place.id not in known]:
+        members = (place for place in memo.spec.replicas if place.id in memo.decisions.ids)
+        if whole:
+            save_spec(self._directory, replace(memo.spec, controlplane=spec.controlplane))
+        elif missing := [place for place in members if place.id not in known]:
             save_spec(self._directory, replace(spec, replicas=(*spec.replicas, *missing)))
 
 

@@ -10,18 +10,17 @@ from operator import attrgetter
 from typing import Any
 
 from stampede.attestation import Refused
-from stampede.bundles import write_client_bundle
+from stampede.bundles import write_control_bundle
 from stampede.daemon.commands import Commands
 from stampede.daemon.epochs import SequencerWatch
 from stampede.daemon.memo import MemoKeeper
 from stampede.daemon.pacing import Pacing
 from stampede.daemon.pilot import Ask, Pilot
 from stampede.daemon.provisioning import provision
-from stampede.decisions import CONTROL_CLIENT, MAX_MEMBERS
-from stampede.directory import CLIENT_CONFIG, ClusterDirectory, replica_name
+from stampede.decisions import MAX_MEMBERS
+from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.governance import Governance
-from stampede.programs import find_program
 from stampede.sequencers import Sequencer
 from stampede.spec import ClusterSpec, load_spec
 from stampede.state import State
@@ -122,11 +121,9 @@ class ControlPlane:
         )
         spec = replace(spec, replicas=tuple(places[-MAX_MEMBERS:]))
         if self._bundle_for != spec:
-            key = keyring.identity_key(CONTROL_CLIENT)
-            write_client_bundle(bundle, spec, keyring.cluster_id, CONTROL_CLIENT, key)
+            write_control_bundle(bundle, spec, keyring)
             self._bundle_for = spec
-        client = [str(find_program("stampede-client")), "--config", str(bundle / CLIENT_CONFIG)]
-        return Governance(client, MEMO_SECONDS)
+        return Governance(bundle, MEMO_SECONDS)
 
     def _repeat(self, duty: Callable[[ClusterSpec, State], None], rest: Callable[[], None]) -> None:
         """Outlasts failures such as a full disk, and logs each only when it first appears."""

@@ -37,7 +37,10 @@ def restore(
                 "this cluster has another root key: restore into an empty directory"
             )
         asked = options.updated(given)
-        if asked.difference(replication) or asked.tee != options.tee:
+        if asked.difference(replication) or (asked.tee, asked.protocol) != (
+            options.tee,
+            options.protocol,
+        ):
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
         with stage_restore(directory, successor, state.intentions().roster.ids, source) as staged:

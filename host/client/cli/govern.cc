@@ -116,7 +116,9 @@ void run_govern(const ClientOptions& options) {
                 });
   while (!answer) client.poll(kNever);
   if (!*answer) throw Failure(answer->error());
-  std::puts(decode_answer(**answer).dump().c_str());
+  nlohmann::json said = decode_answer(**answer);
+  said["last_write"] = raw(client.status().seen.slot);
+  std::puts(said.dump().c_str());
 }
 
 }  // namespace stampede

@@ -53,6 +53,14 @@ def complaint(text, founded=None):
     return str(raised.value)
 
 
+def test_a_misspelt_protocol_passes_only_for_a_program_of_ones_own(monkeypatch):
+    text = f'protocol = "orderd"\n{GOOD}'
+    monkeypatch.delenv("STAMPEDE_BIN", raising=False)
+    assert "not one of ordered" in complaint(text)
+    monkeypatch.setenv("STAMPEDE_BIN", "own")
+    assert read(text).protocol == "orderd"
+
+
 def test_the_defaults():
     spec = read(GOOD)
     assert (spec.replication.max_crashed, spec.replication.max_rolled_back) == (1, 1)

@@ -8,8 +8,9 @@ from stampede.daemon.provisioning import policy_for
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.governance import Governed
+from stampede.keys import WriteMark
 from stampede.spec import AttestationSpec
-from stampede.state import State
+from stampede.state import State, new_cluster_id
 from stampede.state_backup import Trust, back_up_state, restore_state
 
 
@@ -49,6 +50,15 @@ def test_only_its_root_key_opens_it(backup, tmp_path):
     with pytest.raises(StampedeError, match="another root key"):
         restore_state(ClusterDirectory(tmp_path / "new"), backup, bytes(32), None)
     assert not (tmp_path / "new").exists()
+
+
+def test_one_from_before_a_restore_of_the_data_changes_nothing(directory, backup):
+    with State(directory) as state:
+        state.start_generation(new_cluster_id(), WriteMark())
+    with pytest.raises(StampedeError, match="lacks the cluster's keys"):
+        restore_state(directory, backup, None, None)
+    with State(directory) as state:
+        assert (state.cluster().generation, state.cluster().standing) == (2, "current")
 
 
 def test_a_restored_state_issues_nothing(directory, backup):
