@@ -70,6 +70,7 @@ def restore_state(
     if source is None:
         with State(directory) as state, _stopped(directory):
             _distrust(state, trust, 0)
+            state.update(spec_from_backup=True)
         return root_key
     content = _open(source, root_key)
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,11 +90,11 @@ def restore_state(
             lacks_spec = not directory.spec.exists() or bool(present and present.spec_from_backup)
             state.update(spec_from_backup=lacks_spec)
         write_root_key(directory.root_key, root_key)
-        if not directory.spec.exists():  # One that is here knows better where the hosts are.
-            write_file(directory.spec, content.spec)
         _set_state_aside(directory)
         scratch.state.rename(directory.state)
         sync_directory(directory.controlplane)
+        if lacks_spec:  # Any other that is here knows better where the hosts are.
+            write_file(directory.spec, content.spec)
     return root_key
 
 

@@ -53,6 +53,8 @@ class MemoKeeper:
             elif stored.era > cluster.era or stored.version > cluster.offered:
                 stand_down(state)
                 raise StampedeError(HINDRANCES["outdated"])
+            elif memo and memo.spec != load_spec(self._directory):  # A `reconfigure` was cut short.
+                state.renew_memo()
             self._is_ours = True
 
     def write(self, state: State) -> None:
@@ -70,16 +72,19 @@ class MemoKeeper:
                 self._is_ours = False
                 self.check(state)
                 raise
-            state.enact(decisions, starts)
-            if load_spec(self._directory) != spec:
-                state.renew_memo()
+            with state.transaction():
+                state.enact(decisions, starts)
+                if load_spec(self._directory) != spec:
+                    state.renew_memo()
 
     def take_over(self, state: State, find_starts: Callable[[list[int]], dict[int, Start]]) -> None:
         """Ends a restore. A kill on the way only wastes an era."""
         with self.lock:
             cluster, governance = state.cluster(), self._connect(state)
             blind = cluster.standing == "blind"  # It has opened an era on trust already.
-            held = governance.read().era
+            stored = governance.read()
+            _decode(stored)  # One that we cannot read must not cost an era at each try.
+            held = stored.era
             era = checked_era(max(held + 1, cluster.era + (not blind)))
             memo = _decode(governance.claim(held, era))
             decisions = ours = state.intentions()
