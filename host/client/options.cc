@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "enclave/crypto/sha256.h"
-#include "host/client/hex.h"
+#include "host/hex.h"
 #include "host/transport/rdma/options_json.h"
 
 namespace stampede {
@@ -39,7 +39,7 @@ Key read_key(const fs::path& path) {
   std::string digits;
   std::istringstream(text.substr(text.rfind(kByteOrderMark, 0) == 0 ? kByteOrderMark.size() : 0)) >>
       digits;
-  const Bytes bytes = from_hex(digits).value_or(Bytes());
+  const Bytes bytes = parse_hex(digits).value_or(Bytes());
   Key key;
   if (bytes.size() != key.size()) {
     throw std::runtime_error("wrong key: " + path.string() + " must hold 64 hexadecimal digits");
@@ -104,7 +104,7 @@ ClientOptions parse(const Json& file, const fs::path& directory) {
   options.core.key = read_key(key_path);
   // Replicas give no answer to a wrong key, so this is the only quick way to tell.
   if (has(file, "key_sha256") &&
-      from_hex(file["key_sha256"].get<std::string>()) != encode(sha256(options.core.key))) {
+      parse_hex(file["key_sha256"].get<std::string>()) != encode(sha256(options.core.key))) {
     throw std::runtime_error("wrong key: " + key_path.string() + " is not for this cluster");
   }
   return options;

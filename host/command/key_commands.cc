@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "host/client/cli/failure.h"
-#include "host/client/hex.h"
 #include "host/client/kv_client.h"
+#include "host/hex.h"
 #include "host/transport/descriptor.h"
 
 namespace stampede {
@@ -25,7 +25,7 @@ std::string read_up_to(int fd, size_t limit, const std::string& what) {
 std::string operand(const KeyArguments& arguments, size_t index) {
   const std::string& text = arguments.operands[index];
   if (!arguments.hex) return text;
-  const std::optional<Bytes> bytes = from_hex(text);
+  const std::optional<Bytes> bytes = parse_hex(text);
   if (!bytes) throw Failure(ExitCode::kBadInput, "--hex takes pairs of hexadecimal digits");
   return std::string(ByteView(*bytes).text());
 }

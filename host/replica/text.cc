@@ -1,7 +1,6 @@
 #include "host/replica/text.h"
 
 #include <fcntl.h>
-#include <openssl/crypto.h>
 
 #include "host/transport/descriptor.h"
 
@@ -19,23 +18,6 @@ std::string read_file(const std::string& path, size_t max_bytes) {
     }
   }
   return text;
-}
-
-std::string to_hex(ByteView bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const uint8_t byte : bytes) hex += {kDigits[byte >> 4], kDigits[byte & 15]};
-  return hex;
-}
-
-Bytes from_hex(const std::string& hex) {
-  Bytes bytes(hex.size() / 2);
-  size_t size = 0;
-  if (OPENSSL_hexstr2buf_ex(bytes.data(), bytes.size(), &size, hex.c_str(), '\0') != 1 ||
-      2 * size != hex.size()) {
-    throw std::invalid_argument("expected pairs of hexadecimal digits");
-  }
-  return bytes;
 }
 
 std::array<uint8_t, 32> key_from_hex(const std::string& hex) {

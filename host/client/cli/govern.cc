@@ -1,14 +1,12 @@
 #include "host/client/cli/govern.h"
 
-#include <openssl/crypto.h>
-
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "enclave/wire/governance.h"
 #include "host/client/cli/failure.h"
 #include "host/client/client.h"
-#include "host/client/hex.h"
+#include "host/hex.h"
 
 namespace stampede {
 namespace {
@@ -30,17 +28,9 @@ uint64_t number_in(const nlohmann::json& object, const std::string& name,
 }
 
 Bytes bytes_in(const nlohmann::json& object, const std::string& name) {
-  std::optional<Bytes> bytes = from_hex(object.at(name).get_ref<const std::string&>());
+  std::optional<Bytes> bytes = parse_hex(object.at(name).get_ref<const std::string&>());
   if (!bytes) throw bad_input(name + " must be pairs of hexadecimal digits");
   return std::move(*bytes);
-}
-
-std::string hex_of(ByteView bytes) {
-  std::string hex(2 * bytes.size() + 1, '\0');
-  STAMPEDE_CHECK(OPENSSL_buf2hexstr_ex(hex.data(), hex.size(), nullptr, bytes.data(), bytes.size(),
-                                       '\0') == 1);
-  hex.pop_back();
-  return hex;
 }
 
 Bytes encode_grants(const nlohmann::json& grants) {
@@ -85,7 +75,7 @@ nlohmann::json decode_answer(ByteView answer) {
     nlohmann::json permissions = nlohmann::json::array();
     for (const governing::Permission& each : grant.permissions) {
       permissions.push_back(
-          {{"prefix", hex_of(each.prefix)}, {"read", each.read}, {"write", each.write}});
+          {{"prefix", to_hex(each.prefix)}, {"read", each.read}, {"write", each.write}});
     }
     grants.push_back({{"client", raw(grant.client)}, {"permissions", std::move(permissions)}});
   }
@@ -93,7 +83,7 @@ nlohmann::json decode_answer(ByteView answer) {
           {"message", governing::describe(result.error)},
           {"era", result.state.era},
           {"version", result.state.version},
-          {"memo", hex_of(result.state.memo)},
+          {"memo", to_hex(result.state.memo)},
           {"grants", std::move(grants)}};
 }
 
