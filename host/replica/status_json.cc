@@ -45,7 +45,9 @@ json transport_json(const TransportCounters& counters) {
           {"work_requests", counters.work_requests},
           {"doorbells", counters.doorbells},
           {"ring_writes", counters.ring_writes},
-          {"connections_made", counters.connections_made}};
+          {"connections_made", counters.connections_made},
+          {"connections_lost", counters.connections_lost},
+          {"datagram_resets", counters.datagram_resets}};
 }
 
 json disk_json(const DirectoryDisk::Statistics& disk) {

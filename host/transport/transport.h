@@ -29,6 +29,8 @@ struct TransportCounters {
   uint64_t doorbells = 0;
   uint64_t ring_writes = 0;
   uint64_t connections_made = 0;
+  uint64_t connections_lost = 0;
+  uint64_t datagram_resets = 0;
 };
 
 class Transport : public Network {

@@ -9,6 +9,9 @@ namespace {
 constexpr size_t kDatagramDepth = 2048;
 constexpr uint32_t kQueueKey = 0x53544d50;
 
+// A datagram that is larger than its buffers breaks the queue pair, and anyone can send one.
+constexpr size_t kOverflowBytes = 64 << 10;
+
 // Before each datagram the device puts 40 bytes, which end with its IPv4 header.
 constexpr size_t kRoutingBytes = sizeof(ibv_grh);
 constexpr size_t kDestinationIpOffset = kRoutingBytes - 4;
@@ -24,9 +27,11 @@ bool is_unstamped_copy(const uint8_t* slot, size_t packet_bytes) {
 
 Datagrams::Datagrams(const Device& device, TransportCounters& counters)
     : device_(device),
+      counters_(counters),
       receive_slot_bytes_(kRoutingBytes + device.mtu_bytes()),
       outgoing_(device.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
       incoming_(device.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
+      overflow_(device.make_region(kOverflowBytes, IBV_ACCESS_LOCAL_WRITE)),
       routes_([&device](uint32_t ip) {
         ibv_ah_attr path = device.path_to(ip);
         return Owned<ibv_ah>(ibv_create_ah(device.domain(), &path), ibv_destroy_ah);
@@ -48,7 +53,8 @@ bool Datagrams::start() {
   }
   for (uint64_t slot = 0; slot < kDatagramDepth; ++slot) offer(slot);
   pair_.post();
-  return pair_.move_to(IBV_QPS_RTR) && pair_.move_to(IBV_QPS_RTS, {}, IBV_QP_SQ_PSN);
+  return !pair_.broken() && pair_.move_to(IBV_QPS_RTR) &&
+         pair_.move_to(IBV_QPS_RTS, {}, IBV_QP_SQ_PSN);
 }
 
 void Datagrams::join(uint32_t group_ip) {
@@ -60,7 +66,8 @@ void Datagrams::join(uint32_t group_ip) {
 }
 
 void Datagrams::offer(uint64_t slot) {
-  pair_.queue_receive(slot, incoming_.piece(slot * receive_slot_bytes_, receive_slot_bytes_));
+  pair_.queue_receive(slot, incoming_.piece(slot * receive_slot_bytes_, receive_slot_bytes_),
+                      overflow_.piece(0, kOverflowBytes));
 }
 
 bool Datagrams::send(Endpoint to, ByteView packet) {
@@ -77,6 +84,7 @@ bool Datagrams::send(Endpoint to, ByteView packet) {
 
 void Datagrams::receive(std::vector<ReceivedPacket>& packets) {
   if (pair_.broken()) {
+    ++counters_.datagram_resets;
     pair_.reset();  // Not replaced: its number is this end's address.
     if (!start())
       throw std::system_error(EIO, std::generic_category(), "the RDMA device has failed");
@@ -88,7 +96,7 @@ void Datagrams::receive(std::vector<ReceivedPacket>& packets) {
   for (const ibv_wc& arrival : pair_.take_arrivals()) {
     lent_slots_.push_back(arrival.wr_id);
     uint8_t* slot = &incoming_.bytes[arrival.wr_id * receive_slot_bytes_];
-    const size_t size = arrival.byte_len - kRoutingBytes;
+    const size_t size = std::min<size_t>(arrival.byte_len, receive_slot_bytes_) - kRoutingBytes;
     if (!is_unstamped_copy(slot, size)) packets.push_back({slot + kRoutingBytes, size});
   }
 }

@@ -28,7 +28,8 @@ class Datagrams {
 
   // The packet is of at most the MTU. False if it was dropped.
   bool send(Endpoint to, ByteView packet);
-  // Takes back the buffers of the last call, and adds what has arrived to `packets`.
+  // Takes back the buffers of the last call, and adds what has arrived to `packets`. What is
+  // larger than the MTU is cut to it.
   void receive(std::vector<ReceivedPacket>& packets);
 
   QueuePair& pair() { return pair_; }
@@ -39,9 +40,11 @@ class Datagrams {
   void offer(uint64_t slot);
 
   const Device& device_;
+  TransportCounters& counters_;
   const size_t receive_slot_bytes_;
   Region outgoing_;
   Region incoming_;
+  Region overflow_;  // Shared by all receives, and never read.
   Routes<Owned<ibv_ah>> routes_;
   QueuePair pair_;
   std::optional<ibv_gid> joined_;

@@ -27,7 +27,7 @@ Owned<ibv_qp> QueuePair::create(const Device& device, ibv_qp_type type) {
   // No verb tells how much a device can send inline.
   for (uint32_t inline_bytes = kWantedInlineBytes;; inline_bytes /= 2) {
     ibv_qp_init_attr wanted{nullptr, sent_queue_.get(), arrival_queue_.get()};
-    wanted.cap = {depth, depth, 1, 1, inline_bytes};
+    wanted.cap = {depth, depth, 1, 2, inline_bytes};
     wanted.qp_type = type;
     ibv_qp* pair = ibv_create_qp(device.domain(), &wanted);
     max_inline_bytes_ = inline_bytes;
@@ -35,15 +35,13 @@ Owned<ibv_qp> QueuePair::create(const Device& device, ibv_qp_type type) {
   }
 }
 
-bool QueuePair::move_to(ibv_qp_state state, ibv_qp_attr attributes, int mask) {
+bool QueuePair::move_to(ibv_qp_state state, ibv_qp_attr attributes, int mask) const {
   attributes.qp_state = state;
-  broken_ = broken_ || ibv_modify_qp(get(), &attributes, mask | IBV_QP_STATE) != 0;
-  return !broken_;
+  return ibv_modify_qp(get(), &attributes, mask | IBV_QP_STATE) == 0;
 }
 
 void QueuePair::reset() {
-  broken_ = false;
-  const bool moved = move_to(IBV_QPS_RESET);
+  broken_ = !move_to(IBV_QPS_RESET);
   std::array<ibv_wc, kPollBatch> stale;
   for (ibv_cq* queue : {sent_queue_.get(), arrival_queue_.get()}) {
     while (ibv_poll_cq(queue, kPollBatch, stale.data()) > 0) continue;
@@ -52,7 +50,6 @@ void QueuePair::reset() {
   receives_ = {};
   arrived_.clear();
   completed_ = queued_;
-  broken_ = !moved;
 }
 
 bool QueuePair::has_room() {
@@ -66,7 +63,7 @@ bool QueuePair::has_room() {
 }
 
 ibv_send_wr& QueuePair::queue_send(ibv_sge piece) {
-  sends_.pieces.push_back(piece);
+  sends_.pieces.push_back({piece});
   ibv_send_wr& request = sends_.requests.emplace_back();
   request.wr_id = ++queued_;
   if (queued_ % kSignalEvery == 0) request.send_flags |= IBV_SEND_SIGNALED;
@@ -74,8 +71,8 @@ ibv_send_wr& QueuePair::queue_send(ibv_sge piece) {
   return request;
 }
 
-void QueuePair::queue_receive(uint64_t id, ibv_sge piece) {
-  receives_.pieces.push_back(piece);
+void QueuePair::queue_receive(uint64_t id, ibv_sge piece, ibv_sge overflow) {
+  receives_.pieces.push_back({piece, overflow});
   receives_.requests.push_back({id});
 }
 
@@ -90,8 +87,8 @@ void QueuePair::ring(Batch<Request>& batch, int (*verb)(ibv_qp*, Request*, Reque
   if (requests.empty()) return;
   for (size_t i = 0; i < requests.size(); ++i) {
     requests[i].next = i + 1 < requests.size() ? &requests[i + 1] : nullptr;
-    requests[i].sg_list = &batch.pieces[i];
-    requests[i].num_sge = batch.pieces[i].length != 0 ? 1 : 0;
+    requests[i].sg_list = batch.pieces[i].data();
+    for (const ibv_sge& piece : batch.pieces[i]) requests[i].num_sge += piece.length != 0 ? 1 : 0;
   }
   Request* refused = nullptr;
   if (verb(get(), requests.data(), &refused) != 0) broken_ = true;

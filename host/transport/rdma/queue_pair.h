@@ -16,8 +16,8 @@ class QueuePair {
   QueuePair(const Device& device, ibv_qp_type type, size_t depth, TransportCounters& counters);
   QueuePair(const QueuePair&) = delete;
 
-  // False, and broken(), if the device refuses.
-  bool move_to(ibv_qp_state state, ibv_qp_attr attributes = {}, int mask = 0);
+  // False if the device refuses. Unlike the rest, it may be called from any thread.
+  bool move_to(ibv_qp_state state, ibv_qp_attr attributes = {}, int mask = 0) const;
   // Back to the state it was made in, under the same number.
   void reset();
 
@@ -25,8 +25,8 @@ class QueuePair {
   bool has_room();
   // The caller fills in the opcode and the destination.
   ibv_send_wr& queue_send(ibv_sge piece);
-  // A piece of no bytes is no buffer.
-  void queue_receive(uint64_t id, ibv_sge piece = {});
+  // What does not fit `piece` goes on in `overflow`. A piece of no bytes is no buffer.
+  void queue_receive(uint64_t id, ibv_sge piece = {}, ibv_sge overflow = {});
   // One doorbell for all queued sends. Receives wait until there are enough to be worth one.
   void post();
 
@@ -46,7 +46,7 @@ class QueuePair {
   template <class Request>
   struct Batch {
     std::vector<Request> requests;
-    std::vector<ibv_sge> pieces;  // One for each request.
+    std::vector<std::array<ibv_sge, 2>> pieces;  // For each request.
   };
 
   Owned<ibv_qp> create(const Device& device, ibv_qp_type type);

@@ -64,12 +64,13 @@ class RdmaTransport final : public Transport {
 
   const std::vector<ReceivedPacket>& receive() override {
     const Poller::Flags ready = poller_.wait(0, 0);
+    const Micros now = monotonic_us();
     if ((ready & kCompletion) != 0) QueuePair::take_events(device_);
-    if ((ready & kGreeting) != 0) hear_greetings();
+    if ((ready & kGreeting) != 0) hear_greetings(now);
     packets_.clear();
     datagrams_.receive(packets_);
-    for (auto& [id, link] : links_) link.receive(packets_);
-    if (!packets_.empty()) poll_until_ = monotonic_us() + poll_us_;
+    for (auto& [id, link] : links_) link.receive(packets_, now);
+    if (!packets_.empty()) poll_until_ = now + poll_us_;
     counters_.packets_received += packets_.size();
     return packets_;
   }
@@ -121,7 +122,7 @@ class RdmaTransport final : public Transport {
     return false;
   }
 
-  void hear_greetings() {
+  void hear_greetings(Micros now) {
     for (size_t i = 0; i < kGreetingsAtOnce; ++i) {
       std::array<uint8_t, 128> message;
       sockaddr_in source{};
@@ -132,14 +133,14 @@ class RdmaTransport final : public Transport {
       Greeting greeting;
       if (decode({message.data(), static_cast<size_t>(size)}, greeting) &&
           greeting.format == Greeting::kFormat) {
-        hear(UdpAddress::from_socket(source), greeting);
+        hear(UdpAddress::from_socket(source), greeting, now);
       }
     }
   }
 
-  void hear(UdpAddress from, const Greeting& greeting) {
+  void hear(UdpAddress from, const Greeting& greeting, Micros now) {
     for (auto& [id, link] : links_) {
-      if (link.address().pack() == from.pack()) return link.hear(greeting);
+      if (link.address().pack() == from.pack()) return link.hear(greeting, now);
     }
     if (greeting.wants_answer) station_.greet(from, {});
   }

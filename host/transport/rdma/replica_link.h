@@ -1,9 +1,8 @@
 // The way to one replica, from a client or from another replica, and how it is found and mended.
 //
 // While it has packets to send, an end greets the replica every so often. The answer names the
-// replica's datagram queue pair, which is all that a client needs. Between replicas, a greeting
-// also offers a connection, and names the offer that its sender has taken. Nothing here is trusted:
-// a false greeting can only lose packets.
+// replica's datagram queue pair, which is all that a client needs. Between replicas, greetings also
+// carry the terms of a connection. Nothing here is trusted: a false greeting can only lose packets.
 #pragma once
 
 #include "host/transport/rdma/datagrams.h"
@@ -17,9 +16,8 @@ struct Greeting {
   uint32_t format = kFormat;
   bool wants_answer = false;
   uint32_t datagram_queue_pair = 0;
-  Offer offer;              // Its `life` is 0 to and from a client.
-  uint64_t taken_life = 0;  // 0 if it has taken none.
-  STAMPEDE_FIELDS(format, wants_answer, datagram_queue_pair, offer, taken_life)
+  Terms terms;  // None to and from a client.
+  STAMPEDE_FIELDS(format, wants_answer, datagram_queue_pair, terms)
 };
 
 // What all the links of one transport share.
@@ -40,22 +38,21 @@ class ReplicaLink {
   bool send(ByteView packet);
   void flush(Micros now);
   // These two may replace the connection, whose packets must no longer be in use.
-  void hear(const Greeting& greeting);
-  void receive(std::vector<ReceivedPacket>& packets);
+  void hear(const Greeting& greeting, Micros now);
+  void receive(std::vector<ReceivedPacket>& packets, Micros now);
 
   bool may_sleep();
   UdpAddress address() const { return address_; }
 
  private:
-  bool negotiate(const Greeting& greeting);
-  void start_over();
+  RingConnection* readable() const { return pairing_ ? pairing_->readable() : nullptr; }
+  RingConnection* writable() const { return pairing_ ? pairing_->writable() : nullptr; }
   void greet(bool wants_answer);
 
   const Station station_;
   const UdpAddress address_;
   std::optional<uint32_t> datagram_queue_pair_;
-  std::optional<RingConnection> connection_;  // Between replicas alone.
-  bool both_connected_ = false;
+  std::optional<Pairing<RingConnection>> pairing_;  // Between replicas alone.
 
   std::deque<Bytes> early_;  // The newest packets from before the first answer.
   bool used_ = false;        // Since the last greeting.

@@ -16,10 +16,15 @@ constexpr size_t kDepth = 512;
 constexpr size_t kMaxBatchesInFlight = kDepth / 2;
 
 constexpr uint32_t kSequenceMask = 0xffffff;
-constexpr uint8_t kAckTimeout = 13;  // 4.096 us times two to this power: 34 ms.
-constexpr uint8_t kRetries = 7;
-constexpr uint8_t kNotReadyRetries = 6;  // 7 would mean for ever.
-constexpr uint8_t kNotReadyTimer = 12;   // 0.64 ms.
+constexpr uint8_t kAckTimeout = 13;     // 4.096 us times two to this power: 34 ms.
+constexpr uint8_t kNotReadyTimer = 12;  // 0.64 ms.
+// 7 means for ever: to every device if the peer is not ready, and to Soft-RoCE after a timeout too.
+constexpr uint8_t kRetries = 6;
+
+constexpr int kToReceive = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                           IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+constexpr int kToSend =
+    IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 
 uint64_t new_life() {
   uint64_t life = 0;
@@ -29,8 +34,8 @@ uint64_t new_life() {
 
 }  // namespace
 
-RingConnection::RingConnection(const Device& device, TransportCounters& counters)
-    : device_(device),
+RingConnection::RingConnection(const Device& device, uint32_t peer_ip, TransportCounters& counters)
+    : path_(device.path_to(peer_ip)),
       counters_(counters),
       outgoing_(device.make_region(kRegionBytes, 0)),
       incoming_(device.make_region(kRegionBytes, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)),
@@ -41,16 +46,18 @@ RingConnection::RingConnection(const Device& device, TransportCounters& counters
   ibv_qp_attr initial{};
   initial.port_num = device.port();
   initial.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-  pair_.move_to(IBV_QPS_INIT, initial, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+  if (!pair_.move_to(IBV_QPS_INIT, initial,
+                     IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)) {
+    throw std::runtime_error("the RDMA device refused a connected queue pair");
+  }
   for (size_t i = 0; i < kDepth; ++i) pair_.queue_receive(0);
   pair_.post();
-  if (pair_.broken()) throw std::runtime_error("the RDMA device refused a connected queue pair");
 }
 
-void RingConnection::connect(uint32_t ip, const Offer& theirs) {
+void RingConnection::connect(const Offer& theirs) {
   theirs_ = theirs;
   ibv_qp_attr settings{};
-  settings.ah_attr = device_.path_to(ip);
+  settings.ah_attr = path_;
   settings.path_mtu = static_cast<ibv_mtu>(std::clamp<uint8_t>(theirs.mtu, IBV_MTU_256, ours_.mtu));
   settings.dest_qp_num = theirs.queue_pair & kSequenceMask;
   settings.rq_psn = theirs.life & kSequenceMask;
@@ -58,14 +65,27 @@ void RingConnection::connect(uint32_t ip, const Offer& theirs) {
   settings.sq_psn = ours_.life & kSequenceMask;
   settings.timeout = kAckTimeout;
   settings.retry_cnt = kRetries;
-  settings.rnr_retry = kNotReadyRetries;
-  pair_.move_to(IBV_QPS_RTR, settings,
-                IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                    IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-  pair_.move_to(IBV_QPS_RTS, settings,
-                IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                    IBV_QP_MAX_QP_RD_ATOMIC);
-  ++counters_.connections_made;
+  settings.rnr_retry = kRetries;
+  try {
+    connecting_ = std::async(std::launch::async, [&pair = pair_, settings] {
+      return pair.move_to(IBV_QPS_RTR, settings, kToReceive) &&
+             pair.move_to(IBV_QPS_RTS, settings, kToSend);
+    });
+  } catch (const std::system_error&) {
+    abandon();  // No thread can be had. The next connection tries again.
+  }
+}
+
+bool RingConnection::finish_connecting() {
+  if (!connecting() || connecting_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    return false;
+  }
+  if (connecting_.get()) {
+    ++counters_.connections_made;
+  } else {
+    abandon();
+  }
+  return true;
 }
 
 bool RingConnection::send(ByteView packet) {
@@ -96,7 +116,7 @@ ibv_send_wr& RingConnection::queue_write(size_t offset, size_t size) {
 
 void RingConnection::read_credit() {
   const auto* credit = reinterpret_cast<const uint64_t*>(&incoming_.bytes[kCreditOffset]);
-  if (!writer_.credit(be64toh(__atomic_load_n(credit, __ATOMIC_ACQUIRE)))) lied_ = true;
+  if (!writer_.credit(be64toh(__atomic_load_n(credit, __ATOMIC_ACQUIRE)))) abandon();
 }
 
 void RingConnection::give_credit() {
@@ -114,8 +134,7 @@ void RingConnection::receive(std::vector<ReceivedPacket>& packets) {
   size_t bytes = 0;
   for (const ibv_wc& arrival : pair_.take_arrivals()) {
     bytes += arrival.byte_len;
-    lied_ = lied_ || bytes > kRingBytes;  // It had no credit for so much.
-    if (lied_) return;
+    if (bytes > kRingBytes) return abandon();  // It had no credit for so much.
     pair_.queue_receive(0);
     split_batch(incoming_.bytes.data(), kRingBytes, be32toh(arrival.imm_data), arrival.byte_len,
                 packets);

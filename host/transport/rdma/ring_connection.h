@@ -4,28 +4,28 @@
 // receiver. Once broken, a connection is replaced, with new memory and new keys.
 #pragma once
 
+#include <future>
+
 #include "host/transport/rdma/batches.h"
+#include "host/transport/rdma/pairing.h"
 #include "host/transport/rdma/queue_pair.h"
 
 namespace stampede::rdma {
 
-// What the other end needs to connect.
-struct Offer {
-  uint64_t life = 0;  // Random, and never 0. Its low bits are the first packet sequence number.
-  uint32_t queue_pair = 0;
-  uint64_t ring_address = 0;
-  uint32_t ring_key = 0;
-  uint8_t mtu = 0;  // An ibv_mtu.
-  STAMPEDE_FIELDS(life, queue_pair, ring_address, ring_key, mtu)
-};
-
 class RingConnection {
  public:
-  RingConnection(const Device& device, TransportCounters& counters);
+  RingConnection(const Device& device, uint32_t peer_ip, TransportCounters& counters);
+  ~RingConnection() { ++counters_.connections_lost; }
 
   const Offer& offer() const { return ours_; }
   uint64_t peer_life() const { return theirs_.life; }  // 0 until connect().
-  void connect(uint32_t ip, const Offer& theirs);
+
+  // Another thread connects, because the kernel waits up to a second for the neighbour. Meanwhile
+  // nothing may be sent or received, and destroying the connection waits too.
+  void connect(const Offer& theirs);
+  bool connecting() const { return connecting_.valid(); }
+  // True at the first call after that thread is done.
+  bool finish_connecting();
 
   // Once both ends have connected. False if the packet was dropped.
   bool send(ByteView packet);
@@ -34,14 +34,15 @@ class RingConnection {
   void receive(std::vector<ReceivedPacket>& packets);
 
   QueuePair& pair() { return pair_; }
-  bool broken() const { return lied_ || pair_.broken(); }
+  void abandon() { abandoned_ = true; }
+  bool broken() const { return abandoned_ || pair_.broken(); }
 
  private:
   ibv_send_wr& queue_write(size_t offset, size_t size);
   void read_credit();
   void give_credit();
 
-  const Device& device_;
+  const ibv_ah_attr path_;
   TransportCounters& counters_;
   // Each is a ring and then a credit: the one that we give, and the one that we are given.
   Region outgoing_;
@@ -50,11 +51,13 @@ class RingConnection {
   Offer ours_;
   Offer theirs_;
   BatchWriter writer_;
-  bool lied_ = false;
+  bool abandoned_ = false;
 
   uint64_t batches_read_ = 0;
   size_t uncredited_batches_ = 0;
   size_t uncredited_bytes_ = 0;
+
+  std::future<bool> connecting_;  // Last, so that its thread ends before the queue pair does.
 };
 
 }  // namespace stampede::rdma

@@ -39,7 +39,7 @@ class Routes {
       found = routes_.try_emplace(ip).first;
     }
     Route& route = found->second;
-    if (now >= route.renew_at && may_begin(sends) && !route.resolving) begin(ip, route, sends, now);
+    if (now >= route.renew_at && !route.resolving && may_begin(sends)) begin(ip, route, sends, now);
     if (route.resolving) collect(sends);
     if (route.current.handle) route.current.last_send = sends.next;
     return route.current.handle.get();
