@@ -44,6 +44,8 @@ json transport_json(const TransportCounters& counters) {
           {"send_calls", counters.send_calls},
           {"work_requests", counters.work_requests},
           {"doorbells", counters.doorbells},
+          {"inline_sends", counters.inline_sends},
+          {"send_completions", counters.send_completions},
           {"ring_writes", counters.ring_writes},
           {"connections_made", counters.connections_made},
           {"connections_lost", counters.connections_lost},

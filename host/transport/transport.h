@@ -27,6 +27,8 @@ struct TransportCounters {
   // RDMA alone. Posts to both the send and the receive queues count.
   uint64_t work_requests = 0;
   uint64_t doorbells = 0;
+  uint64_t inline_sends = 0;
+  uint64_t send_completions = 0;
   uint64_t ring_writes = 0;
   uint64_t connections_made = 0;
   uint64_t connections_lost = 0;

@@ -29,14 +29,15 @@ Datagrams::Datagrams(const Device& device, TransportCounters& counters)
     : device_(device),
       counters_(counters),
       receive_slot_bytes_(kRoutingBytes + device.mtu_bytes()),
-      outgoing_(device.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
-      incoming_(device.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
-      overflow_(device.make_region(kOverflowBytes, IBV_ACCESS_LOCAL_WRITE)),
-      routes_([&device](uint32_t ip) {
-        ibv_ah_attr path = device.path_to(ip);
-        return Owned<ibv_ah>(ibv_create_ah(device.domain(), &path), ibv_destroy_ah);
+      domain_(device),
+      outgoing_(domain_.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
+      incoming_(domain_.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
+      overflow_(domain_.make_region(kOverflowBytes, IBV_ACCESS_LOCAL_WRITE)),
+      routes_([this](uint32_t ip) {
+        ibv_ah_attr path = device_.path_to(ip);
+        return Owned<ibv_ah>(ibv_create_ah(domain_.get(), &path), ibv_destroy_ah);
       }),
-      pair_(device, IBV_QPT_UD, kDatagramDepth, counters) {
+      pair_(device, domain_, IBV_QPT_UD, kDatagramDepth, counters) {
   if (!start()) throw std::runtime_error("the RDMA device refused a datagram queue pair");
 }
 

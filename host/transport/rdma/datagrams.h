@@ -42,6 +42,7 @@ class Datagrams {
   const Device& device_;
   TransportCounters& counters_;
   const size_t receive_slot_bytes_;
+  const Domain domain_;
   Region outgoing_;
   Region incoming_;
   Region overflow_;  // Shared by all receives, and never read.

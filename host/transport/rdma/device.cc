@@ -13,7 +13,6 @@ constexpr uint8_t kHopLimit = 64;
 Device::Device(uint32_t ip, const RdmaOptions& options) {
   open(ip, options);
   read_port(options);
-  domain_ = own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "make an RDMA protection domain");
   events_ = own(ibv_create_comp_channel(context_.get()), ibv_destroy_comp_channel,
                 "make an RDMA completion channel");
   or_throw(fcntl(events_->fd, F_SETFL, O_NONBLOCK), "cannot set up an RDMA completion channel");
@@ -81,13 +80,6 @@ void Device::read_port(const RdmaOptions& options) {
   }
 }
 
-Region Device::make_region(size_t size, unsigned access) const {
-  Bytes bytes(size);
-  auto keys = own(ibv_reg_mr(domain(), bytes.data(), size, access), ibv_dereg_mr,
-                  "register memory for RDMA (is `ulimit -l` high enough?)");
-  return {std::move(bytes), std::move(keys)};
-}
-
 ibv_ah_attr Device::path_to(uint32_t ip) const {
   ibv_ah_attr path{};
   path.is_global = 1;
@@ -103,6 +95,17 @@ ibv_gid Device::gid_of(uint32_t ip) {
   ibv_gid gid{};
   store_be(gid.raw + 8, uint64_t{0xffff} << 32 | ip);
   return gid;
+}
+
+Domain::Domain(const Device& device)
+    : domain_(
+          own(ibv_alloc_pd(device.context()), ibv_dealloc_pd, "make an RDMA protection domain")) {}
+
+Region Domain::make_region(size_t size, unsigned access) const {
+  Bytes bytes(size);
+  auto keys = own(ibv_reg_mr(get(), bytes.data(), size, access), ibv_dereg_mr,
+                  "register memory for RDMA (is `ulimit -l` high enough?)");
+  return {std::move(bytes), std::move(keys)};
 }
 
 }  // namespace stampede::rdma

@@ -32,11 +32,10 @@ class Device {
  public:
   Device(uint32_t ip, const RdmaOptions& options);
 
-  Region make_region(size_t size, unsigned access) const;
   ibv_ah_attr path_to(uint32_t ip) const;
   static ibv_gid gid_of(uint32_t ip);
 
-  ibv_pd* domain() const { return domain_.get(); }
+  ibv_context* context() const { return context_.get(); }
   // Its descriptor never blocks.
   ibv_comp_channel* events() const { return events_.get(); }
   uint8_t port() const { return port_; }
@@ -49,11 +48,23 @@ class Device {
   void read_port(const RdmaOptions& options);
 
   Owned<ibv_context> context_{nullptr, nullptr};
-  Owned<ibv_pd> domain_{nullptr, nullptr};
   Owned<ibv_comp_channel> events_{nullptr, nullptr};
   uint8_t port_ = 0;
   uint8_t gid_index_ = 0;
   ibv_mtu mtu_{};
+};
+
+// The key of a region works only through queue pairs of its domain. So each queue pair has its own,
+// or a peer that learnt the key of another's ring could write there.
+class Domain {
+ public:
+  explicit Domain(const Device& device);
+
+  Region make_region(size_t size, unsigned access) const;
+  ibv_pd* get() const { return domain_.get(); }
+
+ private:
+  const Owned<ibv_pd> domain_;
 };
 
 }  // namespace stampede::rdma

@@ -45,16 +45,21 @@ class Pairing {
   // Also null until the other end has connected.
   Connection* writable() const { return peer_connected_ ? readable() : nullptr; }
 
+  bool connecting() const { return connection_->connecting(); }
+
   Terms terms() const {
     return readable() ? Terms{connection_->offer(), connection_->peer_life()} : Terms{};
+  }
+
+  bool is_due_for_replacement(Micros now) const {
+    return connection_->broken() && !connection_->connecting() && now >= next_replacement_;
   }
 
   // The next three are true if there are new terms to tell.
   bool finish_connecting() { return connection_->finish_connecting(); }
 
   bool replace_if_broken(Micros now) {
-    if (!connection_->broken() || connection_->connecting() || now < next_replacement_)
-      return false;
+    if (!is_due_for_replacement(now)) return false;
     next_replacement_ = now + kReplacementPauseUs;
     connection_.reset();  // First, so that the two never hold locked memory together.
     connection_ = make_();

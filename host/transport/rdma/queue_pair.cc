@@ -3,36 +3,38 @@
 namespace stampede::rdma {
 namespace {
 
-constexpr uint32_t kWantedInlineBytes = 220;
+// No verb tells how much a device can send inline, so these are tried in turn.
+constexpr std::array<uint32_t, 4> kInlineBytes = {220, 96, 32, 0};
 constexpr int kPollBatch = 64;
 
 Owned<ibv_cq> make_queue(const Device& device, size_t depth, void* owner) {
-  return own(ibv_create_cq(device.domain()->context, static_cast<int>(depth), owner,
+  return own(ibv_create_cq(device.context(), static_cast<int>(depth), owner,
                            owner != nullptr ? device.events() : nullptr, 0),
              ibv_destroy_cq, "make an RDMA completion queue");
 }
 
 }  // namespace
 
-QueuePair::QueuePair(const Device& device, ibv_qp_type type, size_t depth,
+QueuePair::QueuePair(const Device& device, const Domain& domain, ibv_qp_type type, size_t depth,
                      TransportCounters& counters)
     : depth_(depth),
       counters_(counters),
       sent_queue_(make_queue(device, depth, nullptr)),
       arrival_queue_(make_queue(device, depth, this)),
-      pair_(create(device, type)) {}
+      pair_(create(domain, type)) {}
 
-Owned<ibv_qp> QueuePair::create(const Device& device, ibv_qp_type type) {
+Owned<ibv_qp> QueuePair::create(const Domain& domain, ibv_qp_type type) {
   const auto depth = static_cast<uint32_t>(depth_);
-  // No verb tells how much a device can send inline.
-  for (uint32_t inline_bytes = kWantedInlineBytes;; inline_bytes /= 2) {
+  ibv_qp* pair = nullptr;
+  for (const uint32_t inline_bytes : kInlineBytes) {
     ibv_qp_init_attr wanted{nullptr, sent_queue_.get(), arrival_queue_.get()};
     wanted.cap = {depth, depth, 1, 2, inline_bytes};
     wanted.qp_type = type;
-    ibv_qp* pair = ibv_create_qp(device.domain(), &wanted);
+    pair = ibv_create_qp(domain.get(), &wanted);
     max_inline_bytes_ = inline_bytes;
-    if (pair != nullptr || inline_bytes == 0) return own(pair, ibv_destroy_qp, "make a queue pair");
+    if (pair != nullptr) break;
   }
+  return own(pair, ibv_destroy_qp, "make a queue pair");
 }
 
 bool QueuePair::move_to(ibv_qp_state state, ibv_qp_attr attributes, int mask) const {
@@ -55,11 +57,16 @@ void QueuePair::reset() {
 bool QueuePair::has_room() {
   if (queued_ - completed_ >= depth_ / 2) {
     post();
-    sent_.clear();
-    poll(sent_queue_.get(), sent_);
-    if (!sent_.empty()) completed_ = sent_.back().wr_id;
+    reap_sends();
   }
   return !broken_ && queued_ - completed_ < depth_;
+}
+
+void QueuePair::reap_sends() {
+  sent_.clear();
+  poll(sent_queue_.get(), sent_);
+  if (!sent_.empty()) completed_ = sent_.back().wr_id;
+  counters_.send_completions += sent_.size();
 }
 
 ibv_send_wr& QueuePair::queue_send(ibv_sge piece) {
@@ -67,7 +74,10 @@ ibv_send_wr& QueuePair::queue_send(ibv_sge piece) {
   ibv_send_wr& request = sends_.requests.emplace_back();
   request.wr_id = ++queued_;
   if (queued_ % kSignalEvery == 0) request.send_flags |= IBV_SEND_SIGNALED;
-  if (piece.length <= max_inline_bytes_) request.send_flags |= IBV_SEND_INLINE;
+  if (piece.length <= max_inline_bytes_) {
+    request.send_flags |= IBV_SEND_INLINE;
+    ++counters_.inline_sends;
+  }
   return request;
 }
 
@@ -77,14 +87,20 @@ void QueuePair::queue_receive(uint64_t id, ibv_sge piece, ibv_sge overflow) {
 }
 
 void QueuePair::post() {
-  ring(sends_, ibv_post_send);
-  if (receives_.requests.size() >= depth_ / 8) ring(receives_, ibv_post_recv);
+  if (!sends_.requests.empty()) {
+    ring(sends_, ibv_post_send);
+    ++counters_.send_calls;
+    reap_sends();  // After a failed datagram a NIC may go on receiving, and say so only here.
+  }
+  if (receives_.requests.size() >= depth_ / 8) {
+    ring(receives_, ibv_post_recv);
+    ++counters_.receive_calls;
+  }
 }
 
 template <class Request>
 void QueuePair::ring(Batch<Request>& batch, int (*verb)(ibv_qp*, Request*, Request**)) {
   auto& requests = batch.requests;
-  if (requests.empty()) return;
   for (size_t i = 0; i < requests.size(); ++i) {
     requests[i].next = i + 1 < requests.size() ? &requests[i + 1] : nullptr;
     requests[i].sg_list = batch.pieces[i].data();

@@ -13,7 +13,8 @@ class QueuePair {
   static constexpr size_t kSignalEvery = 32;
 
   // Each of its queues holds `depth` requests, a multiple of kSignalEvery.
-  QueuePair(const Device& device, ibv_qp_type type, size_t depth, TransportCounters& counters);
+  QueuePair(const Device& device, const Domain& domain, ibv_qp_type type, size_t depth,
+            TransportCounters& counters);
   QueuePair(const QueuePair&) = delete;
 
   // False if the device refuses. Unlike the rest, it may be called from any thread.
@@ -49,9 +50,10 @@ class QueuePair {
     std::vector<std::array<ibv_sge, 2>> pieces;  // For each request.
   };
 
-  Owned<ibv_qp> create(const Device& device, ibv_qp_type type);
+  Owned<ibv_qp> create(const Domain& domain, ibv_qp_type type);
   template <class Request>
   void ring(Batch<Request>& batch, int (*verb)(ibv_qp*, Request*, Request**));
+  void reap_sends();
   void poll(ibv_cq* queue, std::vector<ibv_wc>& succeeded);
 
   const size_t depth_;

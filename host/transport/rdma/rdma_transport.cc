@@ -60,6 +60,7 @@ class RdmaTransport final : public Transport {
     datagrams_.pair().post();
     const Micros now = monotonic_us();
     for (auto& [id, link] : links_) link.flush(now);
+    ending_.remove_if([](const Links::node_type& link) { return link.mapped().may_end(); });
   }
 
   const std::vector<ReceivedPacket>& receive() override {
@@ -77,10 +78,11 @@ class RdmaTransport final : public Transport {
 
   bool may_sleep() override {
     // Buffers and credit go back at the next receive(), so one follows every batch.
-    if (!packets_.empty() || monotonic_us() < poll_until_) return false;
+    const Micros now = monotonic_us();
+    if (!packets_.empty() || now < poll_until_) return false;
     return datagrams_.pair().may_sleep() && !datagrams_.pair().broken() &&
            std::all_of(links_.begin(), links_.end(),
-                       [](auto& entry) { return entry.second.may_sleep(); });
+                       [now](auto& entry) { return entry.second.may_sleep(now); });
   }
 
   int fd() const override { return poller_.fd(); }
@@ -88,12 +90,15 @@ class RdmaTransport final : public Transport {
   const TransportCounters& counters() const override { return counters_; }
 
  private:
+  using Links = std::map<ReplicaId, ReplicaLink>;
+
   void link_to(const std::map<ReplicaId, UdpAddress>& replicas) {
     for (auto link = links_.begin(); link != links_.end();) {
       const auto wanted = replicas.find(link->first);
       const bool stays =
           wanted != replicas.end() && wanted->second.pack() == link->second.address().pack();
-      link = stays ? std::next(link) : links_.erase(link);
+      const auto current = link++;
+      if (!stays) ending_.push_back(links_.extract(current));
     }
     for (const auto& [id, address] : replicas) {
       if (id != self_) links_.try_emplace(id, station_, address, self_.has_value());
@@ -111,8 +116,10 @@ class RdmaTransport final : public Transport {
 
   bool route(Peer to, ByteView packet) {
     switch (peer_kind(to)) {
-      case PeerKind::kClient:
-        return datagrams_.send(Endpoint::unpack(peer_address(to)), packet);
+      case PeerKind::kClient: {
+        const Endpoint client = Endpoint::unpack(peer_address(to));
+        return !IN_MULTICAST(client.ip) && datagrams_.send(client, packet);
+      }
       case PeerKind::kGroup:
         return group_ && datagrams_.send({group_->ip, kMulticastQueuePair}, packet);
       case PeerKind::kReplica:
@@ -154,7 +161,8 @@ class RdmaTransport final : public Transport {
   const Descriptor socket_;
   Datagrams datagrams_;
   const Station station_{device_, datagrams_, socket_.get(), counters_};
-  std::map<ReplicaId, ReplicaLink> links_;
+  Links links_;
+  std::list<Links::node_type> ending_;
   Poller poller_;
   std::vector<ReceivedPacket> packets_;
   Micros poll_until_ = 0;

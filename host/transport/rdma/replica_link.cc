@@ -72,9 +72,14 @@ void ReplicaLink::receive(std::vector<ReceivedPacket>& packets, Micros now) {
   if (RingConnection* connection = readable()) connection->receive(packets);
 }
 
-bool ReplicaLink::may_sleep() {
-  RingConnection* connection = readable();
-  return connection == nullptr || connection->pair().may_sleep();
+bool ReplicaLink::may_sleep(Micros now) {
+  if (RingConnection* connection = readable(); connection && !connection->pair().may_sleep())
+    return false;
+  return !pairing_ || !pairing_->is_due_for_replacement(now);
+}
+
+bool ReplicaLink::may_end() {
+  return !pairing_ || !pairing_->connecting() || pairing_->finish_connecting();
 }
 
 }  // namespace stampede::rdma

@@ -41,7 +41,9 @@ class ReplicaLink {
   void hear(const Greeting& greeting, Micros now);
   void receive(std::vector<ReceivedPacket>& packets, Micros now);
 
-  bool may_sleep();
+  bool may_sleep(Micros now);
+  // False while destroying the link would wait for a neighbour.
+  bool may_end();
   UdpAddress address() const { return address_; }
 
  private:

@@ -11,7 +11,7 @@ constexpr size_t kRingBytes = 2 << 20;
 constexpr size_t kCreditOffset = kRingBytes;
 constexpr size_t kRegionBytes = kRingBytes + sizeof(uint64_t);
 
-// Each batch uses up one receive request, and those are posted again only by the eighth of a queue.
+// Each write uses up one receive request, and those are posted again only by the eighth of a queue.
 constexpr size_t kDepth = 512;
 constexpr size_t kMaxBatchesInFlight = kDepth / 2;
 
@@ -37,9 +37,11 @@ uint64_t new_life() {
 RingConnection::RingConnection(const Device& device, uint32_t peer_ip, TransportCounters& counters)
     : path_(device.path_to(peer_ip)),
       counters_(counters),
-      outgoing_(device.make_region(kRegionBytes, 0)),
-      incoming_(device.make_region(kRegionBytes, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)),
-      pair_(device, IBV_QPT_RC, kDepth, counters),
+      domain_(device),
+      outgoing_(domain_.make_region(kRegionBytes, 0)),
+      incoming_(
+          domain_.make_region(kRegionBytes, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)),
+      pair_(device, domain_, IBV_QPT_RC, kDepth, counters),
       ours_{new_life(), pair_.get()->qp_num, incoming_.piece(0, 0).addr, incoming_.keys->rkey,
             static_cast<uint8_t>(device.mtu())},
       writer_(outgoing_.bytes.data(), kRingBytes, kMaxBatchesInFlight) {
@@ -98,20 +100,17 @@ void RingConnection::flush() {
   read_credit();
   while (writer_.can_send() && pair_.has_room()) {
     const BatchWriter::Batch batch = writer_.take_to_send();
-    const size_t offset = batch.position % kRingBytes;
-    ibv_send_wr& request = queue_write(offset, batch.size);
-    request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
-    request.imm_data = htobe32(offset);
+    queue_write(batch.position % kRingBytes, batch.size);
     ++counters_.ring_writes;
   }
   pair_.post();
 }
 
-ibv_send_wr& RingConnection::queue_write(size_t offset, size_t size) {
+void RingConnection::queue_write(size_t offset, size_t size) {
   ibv_send_wr& request = pair_.queue_send(outgoing_.piece(offset, size));
-  request.opcode = IBV_WR_RDMA_WRITE;
+  request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
+  request.imm_data = htobe32(offset);
   request.wr.rdma = {theirs_.ring_address + offset, theirs_.ring_key};
-  return request;
 }
 
 void RingConnection::read_credit() {
@@ -136,8 +135,9 @@ void RingConnection::receive(std::vector<ReceivedPacket>& packets) {
     bytes += arrival.byte_len;
     if (bytes > kRingBytes) return abandon();  // It had no credit for so much.
     pair_.queue_receive(0);
-    split_batch(incoming_.bytes.data(), kRingBytes, be32toh(arrival.imm_data), arrival.byte_len,
-                packets);
+    const size_t offset = be32toh(arrival.imm_data);
+    if (offset == kCreditOffset) continue;  // The next flush reads it.
+    split_batch(incoming_.bytes.data(), kRingBytes, offset, arrival.byte_len, packets);
     ++batches_read_;
     ++uncredited_batches_;
     uncredited_bytes_ += arrival.byte_len;

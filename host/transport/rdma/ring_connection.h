@@ -1,6 +1,6 @@
 // One life of a reliable connection between two replicas, each writing into the other's ring.
 //
-// A flush is as a rule one RDMA write. Its immediate value says where the batch is, and wakes the
+// A flush is as a rule one RDMA write. Its immediate value says where it went, and wakes the
 // receiver. Once broken, a connection is replaced, with new memory and new keys.
 #pragma once
 
@@ -33,17 +33,19 @@ class RingConnection {
   // Gives credit for the packets of the last call, and adds what has arrived to `packets`.
   void receive(std::vector<ReceivedPacket>& packets);
 
+  const Domain& domain() const { return domain_; }
   QueuePair& pair() { return pair_; }
   void abandon() { abandoned_ = true; }
   bool broken() const { return abandoned_ || pair_.broken(); }
 
  private:
-  ibv_send_wr& queue_write(size_t offset, size_t size);
+  void queue_write(size_t offset, size_t size);
   void read_credit();
   void give_credit();
 
   const ibv_ah_attr path_;
   TransportCounters& counters_;
+  const Domain domain_;
   // Each is a ring and then a credit: the one that we give, and the one that we are given.
   Region outgoing_;
   Region incoming_;

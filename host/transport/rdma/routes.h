@@ -1,10 +1,11 @@
 // The address handle for each IP address that datagrams go to.
 //
 // Making one waits for the neighbour, for seconds if it is absent, and a client chooses its own
-// reply address. So other threads make them. A handle fixes the neighbour's MAC address, so one
-// that is in use is made again now and then.
+// reply address. So other threads make them, at a bounded pace. A handle fixes the neighbour's MAC
+// address, so one that is in use is made again now and then.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <future>
 #include <list>
@@ -22,6 +23,13 @@ class Routes {
   static constexpr size_t kMaxRoutes = 4096;
   static constexpr size_t kMaxResolving = 64;
   static constexpr Micros kRenewUs = 10'000'000;
+  // No working route gives way to another address until it has been unused for so long.
+  static constexpr Micros kKeepUs = 60'000'000;
+  // What a new address and a renewal use up of the allowance, which grows as time passes. Each is
+  // ten times what it can cost the calling thread.
+  static constexpr Micros kNewCostUs = 5000;
+  static constexpr Micros kRenewalCostUs = 500;
+  static constexpr Micros kAllowanceUs = 100'000;
 
   // The numbers of the send that is about to be queued, and of the last that has completed.
   struct Sends {
@@ -33,14 +41,15 @@ class Routes {
 
   // Null while there is no way to `ip`. The handle lives until send `sends.next` has completed.
   typename Handle::pointer find(uint32_t ip, Sends sends, Micros now) {
+    collect(sends);
     auto found = routes_.find(ip);
     if (found == routes_.end()) {
-      if (!may_begin(sends) || !make_room(sends)) return nullptr;
+      if (!may_begin(now) || !make_room(sends, now)) return nullptr;
       found = routes_.try_emplace(ip).first;
     }
     Route& route = found->second;
-    if (now >= route.renew_at && !route.resolving && may_begin(sends)) begin(ip, route, sends, now);
-    if (route.resolving) collect(sends);
+    route.used_at = now;
+    if (now >= route.renew_at && !route.resolving && may_begin(now)) begin(ip, route, sends, now);
     if (route.current.handle) route.current.last_send = sends.next;
     return route.current.handle.get();
   }
@@ -55,38 +64,49 @@ class Routes {
   };
   struct Route {
     Used current;
+    Micros used_at = 0;
     Micros renew_at = 0;
     bool resolving = false;
   };
 
-  bool may_begin(Sends sends) {
-    collect(sends);
-    return resolving_.size() < kMaxResolving;
+  bool may_begin(Micros now) const {
+    return resolving_.size() < kMaxResolving && spent_until_ < now + kAllowanceUs;
   }
 
   // Addresses that did not resolve go first, so that they push out none that works.
-  bool make_room(Sends sends) {
-    for (const bool also_working : {false, true}) {
-      if (routes_.size() < kMaxRoutes) break;
-      for (auto each = routes_.begin(); each != routes_.end();) {
-        const auto& [handle, last_send] = each->second.current;
-        const bool idle = !each->second.resolving && last_send <= sends.completed;
-        each = idle && (also_working || !handle) ? routes_.erase(each) : std::next(each);
-      }
+  bool make_room(Sends sends, Micros now) {
+    if (routes_.size() < kMaxRoutes) return true;
+    const auto worth = [&](const auto& entry) {
+      const Route& route = entry.second;
+      if (route.resolving || route.current.last_send > sends.completed) return kNever;
+      return route.current.handle ? route.used_at + kKeepUs : 0;
+    };
+    const auto least = std::min_element(
+        routes_.begin(), routes_.end(),
+        [&](const auto& one, const auto& other) { return worth(one) < worth(other); });
+    if (worth(*least) > now) {
+      spend(kRenewalCostUs, now);  // The search was not free either.
+      return false;
     }
-    return routes_.size() < kMaxRoutes;
+    routes_.erase(least);
+    return true;
   }
+
+  void spend(Micros cost, Micros now) { spent_until_ = std::max(spent_until_, now) + cost; }
 
   void begin(uint32_t ip, Route& route, Sends sends, Micros now) {
     replaced_.remove_if([&](const Used& old) { return old.last_send <= sends.completed; });
+    const bool is_new = route.renew_at == 0;
+    spend(is_new ? kNewCostUs : kRenewalCostUs, now);
     try {
       resolving_.emplace_back(ip, std::async(std::launch::async, resolve_, ip));
     } catch (const std::system_error&) {
       return;  // No thread can be had. The next datagram tries again.
     }
-    if (route.renew_at == 0) resolving_.back().second.wait_for(kFirstWait);
     route.resolving = true;
     route.renew_at = now + kRenewUs;
+    if (is_new) resolving_.back().second.wait_for(kFirstWait);
+    collect(sends);
   }
 
   void collect(Sends sends) {
@@ -104,6 +124,7 @@ class Routes {
 
   const std::function<Handle(uint32_t)> resolve_;
   std::unordered_map<uint32_t, Route> routes_;
+  Micros spent_until_ = 0;
   std::list<Used> replaced_;
   std::list<std::pair<uint32_t, std::future<Handle>>> resolving_;
 };

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
 namespace stampede::rdma {
@@ -68,7 +69,11 @@ class Ends {
   bool one_in(unsigned count) { return random_() % count == 0; }
 
   void restart(size_t end) {
-    ends_[end].emplace([this] { return std::make_unique<FakeConnection>(++lives_); });
+    ends_[end].emplace([this, end] {
+      auto made = std::make_unique<FakeConnection>(++lives_);
+      connections_[end] = made.get();
+      return made;
+    });
     greet(end, true);
   }
 
@@ -79,7 +84,7 @@ class Ends {
 
   void suffer(size_t end) {
     if (one_in(500)) restart(end);
-    if (one_in(200) && ends_[end]->readable() != nullptr) ends_[end]->readable()->abandon();
+    if (one_in(200)) connections_[end]->abandon();
     if (one_in(3)) inboxes_[end].erase(now_ - kStepUs);
     if (one_in(300)) ends_[end]->hear({{random_()}, random_() % 2}, now_);
   }
@@ -91,8 +96,8 @@ class Ends {
     while (!inbox.empty() && inbox.begin()->first <= now_) {
       const Message message = inbox.extract(inbox.begin()).mapped();
       if (pairing.hear(message.terms, now_) || message.wants_answer) greet(end, false);
-      if (pairing.replace_if_broken(now_)) greet(end, true);
     }
+    if (pairing.replace_if_broken(now_)) greet(end, true);
     if (one_in(10) && pairing.finish_connecting()) greet(end, false);
     if (end == 0 && now_ % kGreetingPeriodUs == 0) greet(end, true);
   }
@@ -101,6 +106,7 @@ class Ends {
   Micros now_ = kStepUs;
   uint64_t lives_ = 0;
   std::array<std::optional<Pairing<FakeConnection>>, 2> ends_;
+  std::array<FakeConnection*, 2> connections_{};
   std::array<std::multimap<Micros, Message>, 2> inboxes_;
 };
 

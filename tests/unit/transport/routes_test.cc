@@ -46,10 +46,29 @@ class RoutesTest : public testing::Test {
 
 TEST_F(RoutesTest, AbsentAddressesHoldUpNeitherTheCallerNorAKnownRoute) {
   await_mac(1, {1, 0}, 1);
-  for (uint32_t ip = 2; ip < 4 * Table::kMaxRoutes; ip += 2)
-    EXPECT_EQ(routes.find(ip, {2, 1}, 1), nullptr);
-  EXPECT_NE(routes.find(1, {2, 1}, 2 * Table::kRenewUs), nullptr);
+  Micros now = 1;
+  for (uint32_t ip = 2; ip < 4 * Table::kMaxRoutes; ip += 2) {
+    EXPECT_EQ(routes.find(ip, {2, 1}, now += Table::kNewCostUs), nullptr);
+  }
+  EXPECT_NE(routes.find(1, {2, 1}, now), nullptr);
   EXPECT_LE(asked, 1 + Table::kMaxResolving);
+}
+
+TEST_F(RoutesTest, NewAddressesAreTakenUpAtABoundedPace) {
+  constexpr Micros kSecond = 1'000'000;
+  for (uint32_t ip = 1; ip < kSecond; ip += 20) routes.find(ip, {1, 0}, ip);
+  EXPECT_LE(asked, (kSecond + Table::kAllowanceUs) / Table::kNewCostUs + 1);
+}
+
+TEST_F(RoutesTest, AFullTableGivesUpOnlyTheRouteThatHasLongBeenUnused) {
+  Micros now = 1;
+  uint32_t ip = 1;
+  for (; ip < 2 * Table::kMaxRoutes; ip += 2) await_mac(ip, {1, 1}, now += Table::kNewCostUs);
+  EXPECT_EQ(routes.find(ip, {1, 1}, Table::kKeepUs), nullptr);
+  EXPECT_EQ(destroyed, 0);
+  await_mac(ip, {1, 1}, now + 2 * Table::kKeepUs);
+  EXPECT_EQ(destroyed, 1);
+  EXPECT_NE(routes.find(3, {1, 1}, now + 2 * Table::kKeepUs), nullptr);
 }
 
 TEST_F(RoutesTest, AHandleIsRenewedAndOutlivesItsSends) {
