@@ -84,8 +84,10 @@ class DevOptions:
         crashed = crash_bound(self.replicas, bound)
         return Replication(crashed, bound, self.durability, self.early_acks, self.sync_schedule)
 
-    def difference(self, made: Replication) -> str | None:
+    def difference(self, made: Replication, protocol: str) -> str | None:
         """An option with which a cluster was made, if this one has it otherwise."""
+        if self.protocol != protocol:
+            return f"--protocol {protocol}"
         for option, field in (
             ("--replicas", "replicas"),
             ("--durability", "durability"),

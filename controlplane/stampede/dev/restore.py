@@ -37,8 +37,7 @@ def restore(
                 "this cluster has another root key: restore into an empty directory"
             )
         asked = options.updated(given)
-        differs = asked.tee != options.tee or asked.protocol != options.protocol
-        if differs or asked.difference(replication):
+        if asked.tee != options.tee or asked.difference(replication, options.protocol):
             raise StampedeError("this cluster has other settings: restore into an empty directory")
         successor = Keyring(state.root_key, new_cluster_id())
         with stage_restore(directory, successor, state.intentions().roster.ids, source) as staged:

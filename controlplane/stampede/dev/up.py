@@ -154,10 +154,7 @@ def _start_afresh(cluster: DevCluster, options: DevOptions, say: Say) -> None:
 def _require_fit(spec: ClusterSpec, options: DevOptions) -> None:
     """The cluster file's reader checks these too, but cannot name the options."""
     made = spec.replication
-    other = options.difference(made)
-    if options.protocol != spec.protocol:
-        other = f"--protocol {spec.protocol}"
-    if other:
+    if other := options.difference(made, spec.protocol):
         way = "`members`" if other.startswith("--replicas") else "`backup` and `restore` into one"
         raise StampedeError(
             f"this cluster was made with {other}, which cannot change: "
