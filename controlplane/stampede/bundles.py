@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -41,10 +42,12 @@ def found_cluster(
 
 def reconfigure(directory: ClusterDirectory, spec: ClusterSpec) -> ClusterSpec:
     """Makes `spec` the cluster's. Each sequencer that is new in it is enrolled."""
-    enrolled = {each.name: each.host_key for each in load_spec(directory).sequencers}
+    old = load_spec(directory)
+    enrolled = {each.name: each.host_key for each in old.sequencers}
+    spec = replace(spec, edition=max(old.edition + 1, time.time_ns() // 1000))
     with State(directory) as state:
         spec = describe_hosts(directory, spec, state.keyring(), enrolled)
-        state.update(spec_from_backup=False)
+        state.update(policy_in_doubt=False)
         state.renew_memo()
     return spec
 

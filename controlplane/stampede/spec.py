@@ -135,6 +135,9 @@ class ClusterSpec:
     rotate_seconds: float | None = None
     group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
     enclave_image: str | None = None  # If not the installed one.
+    # Rises with each `reconfigure`. It follows the owner's clock where it can, so that descriptions
+    # that were made from different copies of the control plane can be told apart too.
+    edition: int = 0
 
     @property
     def group_endpoint(self) -> tuple[str, int]:

@@ -87,7 +87,7 @@ class Cluster:
     wiring: str = ""  # ...and for which keys and members.
     standing: Standing = "current"
     trusted: tuple[bytes, ...] = ()  # The only measurements that start while it is blind.
-    spec_from_backup: bool = False  # The cluster's description may be as old as this state.
+    policy_in_doubt: bool = False  # Restored, and since then given no description of the cluster.
     era: int = 0
     offered: int = 1  # The highest serial that may have reached the memo.
     home: str = ""  # Tells the directory that it last ran from apart from any copy of it.

@@ -19,6 +19,7 @@ from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.files import require_new_file, sync_directory, write_file
 from stampede.keys import Generation, derive_key
+from stampede.spec import ClusterSpec, load_spec, save_spec
 from stampede.state import ERA_SHIFT, Cluster, State, read_root_key, write_root_key
 
 MAX_BYTES = 256 << 20
@@ -45,7 +46,7 @@ def back_up_state(directory: ClusterDirectory, target: Path) -> None:
     require_new_file(target)
     with State(directory) as state, _scratch(directory) as scratch:
         state.copy_to(scratch.state)
-        content = _Content(scratch.state.read_bytes(), directory.spec.read_bytes())
+        content = _Content(scratch.state.read_bytes(), msgspec.json.encode(load_spec(directory)))
     salt = secrets.token_bytes(_SALT_BYTES)
     sealed = _cipher(state.root_key, salt).encrypt(
         bytes(12), msgspec.msgpack.encode(content), _HEAD
@@ -70,9 +71,9 @@ def restore_state(
     if source is None:
         with State(directory) as state, _stopped(directory):
             _distrust(state, trust, 0)
-            state.update(spec_from_backup=True)
         return root_key
     content = _open(source, root_key)
+    spec = msgspec.json.decode(content.spec, type=ClusterSpec)
     directory.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     directory.controlplane.mkdir(mode=0o700, exist_ok=True)
     with _stopped(directory), _scratch(directory) as scratch:
@@ -87,14 +88,12 @@ def restore_state(
                     "keys: use a later backup, or the state that is here"
                 )
             _distrust(state, trust, present.era if present else 0)
-            lacks_spec = not directory.spec.exists() or bool(present and present.spec_from_backup)
-            state.update(spec_from_backup=lacks_spec)
         write_root_key(directory.root_key, root_key)
+        if spec.edition > _present_edition(directory):
+            save_spec(directory, spec)
         _set_state_aside(directory)
         scratch.state.rename(directory.state)
         sync_directory(directory.controlplane)
-        if lacks_spec:  # Any other that is here knows better where the hosts are.
-            write_file(directory.spec, content.spec)
     return root_key
 
 
@@ -102,7 +101,7 @@ def _distrust(state: State, trust: Trust | None, known_era: int) -> None:
     """The state may lack any number and any decision, and the first view may have been used."""
     with state.transaction():
         era = max(state.cluster().era, known_era)
-        state.update(standing="restored", era=era, first=None, opened=True)
+        state.update(standing="restored", era=era, first=None, opened=True, policy_in_doubt=True)
         state.log("state", "restored without the cluster" if trust else "restored")
         if not trust:
             return
@@ -116,6 +115,12 @@ def _distrust(state: State, trust: Trust | None, known_era: int) -> None:
         retired = tuple(each for each in old.retired if each not in trust.measurements)
         serial = (trust.era << 32) + 1
         state.enact(replace(old, serial=serial, keys=keys, leader=None, retired=retired))
+
+
+def _present_edition(directory: ClusterDirectory) -> int:
+    with suppress(StampedeError):
+        return load_spec(directory).edition
+    return -1
 
 
 def _present(directory: ClusterDirectory) -> Cluster | None:

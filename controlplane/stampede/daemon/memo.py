@@ -53,8 +53,9 @@ class MemoKeeper:
             elif stored.era > cluster.era or stored.version > cluster.offered:
                 stand_down(state)
                 raise StampedeError(HINDRANCES["outdated"])
-            elif memo and memo.spec != load_spec(self._directory):  # A `reconfigure` was cut short.
-                state.renew_memo()
+            elif memo and memo.spec != load_spec(self._directory):
+                self._learn_spec(state, memo)
+                state.renew_memo()  # A `reconfigure` may have been cut short.
             self._is_ours = True
 
     def write(self, state: State) -> None:
@@ -91,10 +92,9 @@ class MemoKeeper:
             if memo and memo.cluster_id != cluster.id:
                 decisions = _inherit(ours, memo)
             elif memo:
-                newer = memo.decisions.serial > cluster.offered
-                self._learn_spec(memo, whole=newer and state.cluster().spec_from_backup)
+                self._learn_spec(state, memo)
                 state.record_starts(memo.starts)
-                if newer:
+                if memo.decisions.serial > cluster.offered:
                     decisions = memo.decisions
             if blind:
                 decisions = replace(decisions, keys=ours.keys)
@@ -104,17 +104,20 @@ class MemoKeeper:
                 epoch = max(cluster.epoch, era << ERA_SHIFT)
                 serial = max(ours.serial, era << 32) + 1
                 state.update(standing="current", era=era, epoch=epoch, sequencer=None)
-                state.update(offered=max(cluster.offered, serial), spec_from_backup=False)
+                state.update(offered=max(cluster.offered, serial), policy_in_doubt=False)
                 state.log("state", f"read the memo and took over, in era {era}")
                 state.enact(replace(decisions, serial=serial))
             self._is_ours = True
 
-    def _learn_spec(self, memo: Memo, whole: bool) -> None:
-        """A backup's own may allow an enclave or a sequencer that has been taken out since."""
+    def _learn_spec(self, state: State, memo: Memo) -> None:
+        """An older one may allow an enclave or a sequencer that has been taken out since."""
         spec = load_spec(self._directory)
         known = {place.id for place in spec.replicas}
         members = (place for place in memo.spec.replicas if place.id in memo.decisions.ids)
-        if whole:
+        if memo.spec.edition > spec.edition:
+            state.log(
+                "state", "took the cluster's description from the memo, which had a newer one"
+            )
             save_spec(self._directory, replace(memo.spec, controlplane=spec.controlplane))
         elif missing := [place for place in members if place.id not in known]:
             save_spec(self._directory, replace(spec, replicas=(*spec.replicas, *missing)))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from stampede.directory import replica_name
 from stampede.errors import StampedeError
 from stampede.keys import DiskKey, Keyring
 from stampede.programs import find_enclave_image, find_program
-from stampede.spec import ClusterSpec
+from stampede.spec import AttestationSpec, ClusterSpec
 from stampede.state import HINDRANCES, Admission, State
 
 MAX_OLD_DISK_KEYS = 16
@@ -46,6 +47,9 @@ def policy_for(spec: ClusterSpec, state: State) -> attestation.Policy:
     signers = list(map(bytes.fromhex, given.signers))
     if cluster.standing == "blind":  # Any enclave that the backup allows may have been retired.
         listed, signers = list(cluster.trusted), []
+        if cluster.policy_in_doubt and not spec.dev:  # So may any leniency.
+            strict = AttestationSpec()
+            given = replace(given, allow_debug=strict.allow_debug, accepted_tcb=strict.accepted_tcb)
     elif spec.dev and not given.measurements and not signers:
         listed += measure(spec)
     return attestation.Policy(

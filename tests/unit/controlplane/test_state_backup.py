@@ -2,6 +2,7 @@ import stat
 from types import SimpleNamespace
 
 import pytest
+from unit.controlplane.descriptions import describe
 
 from stampede.daemon.memo import MemoKeeper
 from stampede.daemon.provisioning import policy_for
@@ -10,13 +11,13 @@ from stampede.errors import StampedeError
 from stampede.governance import Governed
 from stampede.keys import WriteMark
 from stampede.spec import AttestationSpec
-from stampede.state import State, new_cluster_id, read_root_key
+from stampede.state import State, new_cluster_id
 from stampede.state_backup import Trust, back_up_state, restore_state
 
 
 @pytest.fixture
 def backup(directory, tmp_path):
-    directory.spec.write_text("{}")
+    describe(directory)
     back_up_state(directory, tmp_path / "backup")
     return tmp_path / "backup"
 
@@ -88,15 +89,6 @@ def test_a_memo_that_cannot_be_read_costs_no_era(directory, backup):
     cluster = SimpleNamespace(read=lambda: Governed(era=0, version=1, memo=b"{}", grants={}))
     with State(directory) as state, pytest.raises(StampedeError, match="another version"):
         MemoKeeper(directory, lambda _: cluster).take_over(state, lambda _: {})
-
-
-def test_a_second_restore_replaces_the_description_from_the_first(directory, backup, tmp_path):
-    directory.spec.write_text('{"later": true}')
-    back_up_state(directory, tmp_path / "later")
-    new = ClusterDirectory(tmp_path / "new")
-    for source in (backup, tmp_path / "later"):
-        restore_state(new, source, read_root_key(directory.root_key), None)
-    assert new.spec.read_text() == '{"later": true}'
 
 
 def test_a_kill_right_after_taking_over_does_not_outdate_it(directory, backup):
