@@ -13,7 +13,7 @@ function(stampede_unit_test name)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS unit/*/CMakeLists.txt fuzz/CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt)
 foreach(suite ${suites})
   get_filename_component(directory ${suite} DIRECTORY)
   add_subdirectory(${directory})

@@ -87,11 +87,10 @@ class Cluster:
     def fails(self, *args, stdin=b""):
         """The one line that a failing command prints."""
         done = self.run(*args, stdin=stdin, check=False)
-        lines = done.stderr.decode().splitlines()
+        (line,) = done.stderr.decode().splitlines()
         assert done.returncode > 0
-        assert len(lines) == 1, lines
-        assert lines[0].startswith("stampede: ")
-        return lines[0]
+        assert line.startswith("stampede: ")
+        return line
 
     def up(self, *options):
         return self.run("dev", "up", *options).stdout.decode()
@@ -140,6 +139,9 @@ class Cluster:
 
     def spec(self):
         return json.loads(self.directory.spec.read_text())
+
+    def address_of(self, name):
+        return self.spec()["replicas"][self.replicas.index(name)]["address"]
 
     def plan(self):
         """With only the hosts that are there, each under its replica's name."""

@@ -15,6 +15,7 @@ class Deployment(Cluster):
         super().__init__(home / "owner")
         self.home = home
         self.file = home / "cluster.toml"
+        self.launchers = {}  # What to put before a host's command.
         self._running = {}
         plan = loopback([str(id) for id in range(replicas)])
         self.subnet, self.port = plan.group.ip.rpartition(".")[0], plan.port
@@ -49,7 +50,8 @@ class Deployment(Cluster):
                 shutil.copytree(self.directory.bundle(name), bundle)
             role = name if name == "controlplane" else name.partition("-")[0]
             with (self.home / f"{name}.log").open("a") as log:
-                self._running[name] = subprocess.Popen(Cluster(bundle).argv(role), stderr=log)
+                command = [*self.launchers.get(name, ()), *Cluster(bundle).argv(role)]
+                self._running[name] = subprocess.Popen(command, stderr=log)
 
     def kill(self, *names):
         for name in names:

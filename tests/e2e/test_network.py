@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 from e2e.cluster import eventually
+from e2e.roce import device_counter
 
 from stampede import bundles
 from stampede.spec import load_spec
@@ -34,6 +35,8 @@ def test_with_loss_every_write_is_applied_exactly_once(new_cluster, backend):
     assert {each["operations_applied"] for each in straight} == {writes}
     listing = cluster.run("get", "--timeout", 60, "--prefix", "--keys-only", "user").stdout
     assert len(set(listing.split())) == writes
+    if backend.startswith("rdma"):
+        assert any(device_counter(cluster, it, "completer_retry_err") for it in cluster.replicas)
     if not backend.endswith("none"):
         assert sum(each["gaps_queried"] + each["entries_requested"] for each in counters) > 0
 

@@ -1,52 +1,37 @@
 """What is particular to RDMA. `make test-rdma` runs it on Soft-RoCE, with all marked `rdma`."""
 
 import json
-import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from e2e.cluster import eventually
+from e2e.machines import CHECKOUT
+from e2e.roce import (
+    PAYLOAD_OFFSETS,
+    RC_WRITE_ONLY_WITH_IMMEDIATE,
+    UD_SEND_ONLY,
+    device_counter,
+    on_soft_roce,
+    send_frames,
+    serve_ycsb,
+    tapped,
+)
 
 from stampede.dev.options import is_privileged
 from stampede.programs import find_program
 from stampede_topologies.guest import why_no_guest
 from stampede_topologies.soft_roce import has_soft_roce, interface_of
 
-on_soft_roce = pytest.mark.skipif(not has_soft_roce(), reason="no Soft-RoCE: `make test-rdma`")
 without_soft_roce = pytest.mark.skipif(has_soft_roce(), reason="Soft-RoCE is here")
-
-YCSB = ("--timeout", 60, "--workload", "a", "--keys", 100, "--clients", 8, "--seconds", 2)
-PACKET_OFFSET = 14 + 20 + 8 + 12 + 8  # Ethernet, IPv4, UDP, BTH and DETH.
-ALL_PROTOCOLS = 3
-REPLAY = """
-import socket, sys
-with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as port:
-    port.bind((sys.argv[1], 0))
-    for frame in sys.argv[2:]:
-        port.send(bytes.fromhex(frame))
-"""
-
-
-def device_counter(cluster, host, name):
-    device = interface_of(cluster.plan().hosts[host])
-    return int(Path(f"/sys/class/infiniband/{device}/ports/1/hw_counters/{name}").read_text())
-
-
-def serve_ycsb(cluster):
-    return cluster.bench_fast_path(*YCSB, seconds=300)
 
 
 def stamped_frame(cluster, host):
-    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as tap:
-        tap.bind((interface_of(cluster.plan().hosts[host]), ALL_PROTOCOLS))
+    with tapped(cluster, host) as frames:
         cluster.put("key", "value")
-        while True:
-            frame = tap.recv(2048)
-            packet = frame[PACKET_OFFSET:]
-            if frame[0] == 1 and packet.startswith(b"ST") and any(packet[8:12]):
-                return frame
+    return next(it for it in frames if it.is_multicast and it.opcode and any(it.payload[8:12]))
 
 
 @on_soft_roce
@@ -57,11 +42,12 @@ def test_ycsb_goes_over_rdma_and_only_the_balance_word_lets_stamps_through(new_c
     for name, replica in cluster.converged()["replicas"].items():
         transport = replica["transport"]
         assert transport["ring_writes"] > 0
-        assert transport["work_requests"] >= transport["doorbells"] > 0
+        assert transport["inline_sends"] > 0
+        assert 0 < transport["send_completions"] < transport["packets_sent"] / 16
         assert device_counter(cluster, name, "rcvd_pkts") >= result["ops"] / 8
 
     frame = stamped_frame(cluster, "replica-0")
-    word = PACKET_OFFSET + 20
+    word = PAYLOAD_OFFSETS[UD_SEND_ONLY] + 20
     unbalanced = frame[:word] + bytes(4) + frame[word + 4 :]
     cluster.kill("sequencer", "replica-1", "replica-2")
 
@@ -69,14 +55,59 @@ def test_ycsb_goes_over_rdma_and_only_the_balance_word_lets_stamps_through(new_c
         return cluster.status()["replicas"]["replica-0"]["transport"]["packets_received"]
 
     before = received()
-    frames = [each.hex() for each in [unbalanced] * 10 + [frame] * 3]
-    replay = cluster.command("switch", sys.executable, "-S", "-c", REPLAY, "replica-0", *frames)
-    subprocess.run(replay, check=True)
+    send_frames(cluster, "replica-0", [unbalanced] * 10 + [frame] * 3)
     assert eventually(received, lambda count: count >= before + 3) == before + 3
 
     devices = [interface_of(host) for host in cluster.plan().hosts.values()]
     cluster.down()
     eventually(lambda: not any(Path("/sys/class/infiniband", name).exists() for name in devices))
+
+
+@on_soft_roce
+def test_each_kind_of_traffic_takes_its_verb_and_is_sealed(new_cluster):
+    cluster = new_cluster("rdma-xdp")
+    key, value = b"the-key-in-plain-text", b"the-value-in-plain-text"
+    leader = cluster.leader()
+    with tapped(cluster, leader) as frames:
+        cluster.put(key, value * 500)
+        assert cluster.get(key) == value * 500
+        counters = cluster.converged()["replicas"][leader]["transport"]
+    assert sum(map(len, frames)) > 2 * len(value) * 500
+    assert not any(key in frame or value in frame for frame in frames)
+
+    assert counters["send_calls"] < counters["packets_sent"]  # The value's pieces share doorbells.
+
+    def kinds(opcode, multicast, skip=0):
+        chosen = (it for it in frames if (it.opcode, it.is_multicast) == (opcode, multicast))
+        return {frame.payload[skip + 3] & 0x7F for frame in chosen}
+
+    ordered, reply, peer = 1, 4, 5
+    assert ordered in kinds(UD_SEND_ONLY, multicast=True)
+    assert reply in kinds(UD_SEND_ONLY, multicast=False)
+    assert peer in kinds(RC_WRITE_ONLY_WITH_IMMEDIATE, multicast=False, skip=2)
+
+
+@on_soft_roce
+def test_an_idle_replica_stops_polling(new_cluster):
+    cluster = new_cluster("rdma-none", "--durability", "memory")
+    cluster.put("key", "value")
+    start = time.monotonic()
+    before = cluster.status()["replicas"]
+    time.sleep(2)
+    after = cluster.status()["replicas"]
+    cpu_us = sum(after[name]["cpu_us"] - before[name]["cpu_us"] for name in after)
+    assert cpu_us / 1e6 < (time.monotonic() - start) / 2  # One that polled would take all of it.
+
+
+@on_soft_roce
+def test_the_benchmark_counts_verbs(tmp_path):
+    load = ("--setup", "xdp-memory", "--clients", "64", "--seconds", "2")
+    bench = [sys.executable, "-m", "bench", "--disk", tmp_path, "--json", tmp_path / "verbs.json"]
+    subprocess.run([*bench, "verbs", "--transport", "rdma", *load], cwd=CHECKOUT, check=True)
+    rows = json.loads((tmp_path / "verbs.json").read_text())["results"]
+    assert len(rows) == 4
+    for row in rows:
+        assert row["work_requests_per_op"] > row["doorbells_per_op"] > 0, row
 
 
 @on_soft_roce

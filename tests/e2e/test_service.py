@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from e2e.cluster import eventually
-from e2e.traffic import address_of, capture, inject, our_packets
+from e2e.traffic import capture, inject, our_packets
 
 from stampede.dev.processes import ProcessTable
 from stampede.state import State
@@ -78,7 +78,7 @@ def test_a_capture_shows_no_key_or_value(shared, tmp_path):
 
 def test_bad_packets_are_counted_and_change_nothing(shared, backend, tmp_path):
     leader = shared.wait_serving(expected_path(backend))["leader"]
-    address = address_of(shared, leader)
+    address = shared.address_of(leader)
     with capture(shared, leader, tmp_path / "pcap"):
         shared.put("guarded", "old" * 100)
     received = [p for ip, p in our_packets(tmp_path / "pcap") if address.startswith(f"{ip}:")]

@@ -29,16 +29,12 @@ def inject(cluster, address, datagrams):
     subprocess.run(command, input=lines, text=True, check=True)
 
 
-def address_of(cluster, name):
-    return cluster.spec()["replicas"][cluster.replicas.index(name)]["address"]
-
-
 @contextmanager
 def capture(cluster, name, path):
     """Writes all that a replica's host sends and receives during the block to a pcap file."""
     if not is_privileged():
         pytest.skip("capturing packets needs root")
-    address = address_of(cluster, name)
+    address = cluster.address_of(name)
     interface = "lo" if cluster.plan().on_loopback else "eth0"
     options = ["-Z", "root", "-B", 65536, "-pU", "--immediate-mode", "-i", interface, "-w", "-"]
     subnet = address.rpartition(".")[0]
