@@ -33,10 +33,8 @@ Datagrams::Datagrams(const Device& device, TransportCounters& counters)
       outgoing_(domain_.make_region(kDatagramDepth * device.mtu_bytes(), 0)),
       incoming_(domain_.make_region(kDatagramDepth * receive_slot_bytes_, IBV_ACCESS_LOCAL_WRITE)),
       overflow_(domain_.make_region(kOverflowBytes, IBV_ACCESS_LOCAL_WRITE)),
-      routes_([this](uint32_t ip) {
-        ibv_ah_attr path = device_.path_to(ip);
-        return Owned<ibv_ah>(ibv_create_ah(domain_.get(), &path), ibv_destroy_ah);
-      }),
+      routes_([this](uint32_t ip) { return resolve(ip); }),
+      client_routes_([this](uint32_t ip) { return resolve(ip); }),
       pair_(device, domain_, IBV_QPT_UD, kDatagramDepth, counters) {
   if (!start()) throw std::runtime_error("the RDMA device refused a datagram queue pair");
 }
@@ -71,9 +69,18 @@ void Datagrams::offer(uint64_t slot) {
                       overflow_.piece(0, kOverflowBytes));
 }
 
-bool Datagrams::send(Endpoint to, ByteView packet) {
+Owned<ibv_ah> Datagrams::resolve(uint32_t ip) const {
+  ibv_ah_attr path = device_.path_to(ip);
+  return {ibv_create_ah(domain_.get(), &path), ibv_destroy_ah};
+}
+
+bool Datagrams::reply(Endpoint to, ByteView packet) {
+  return !IN_MULTICAST(to.ip) && send(client_routes_, to, packet);
+}
+
+bool Datagrams::send(Table& routes, Endpoint to, ByteView packet) {
   if (!pair_.has_room()) return false;
-  ibv_ah* route = routes_.find(to.ip, {pair_.queued() + 1, pair_.completed()}, monotonic_us());
+  ibv_ah* route = routes.find(to.ip, {pair_.queued() + 1, pair_.completed()}, monotonic_us());
   if (route == nullptr) return false;
   const size_t offset = pair_.queued() % kDatagramDepth * device_.mtu_bytes();
   std::memcpy(&outgoing_.bytes[offset], packet.data(), packet.size());

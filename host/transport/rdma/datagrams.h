@@ -27,7 +27,9 @@ class Datagrams {
   void join(uint32_t group_ip);
 
   // The packet is of at most the MTU. False if it was dropped.
-  bool send(Endpoint to, ByteView packet);
+  bool send(Endpoint to, ByteView packet) { return send(routes_, to, packet); }
+  // For an address that a client has named. However many there are, they hold up no other.
+  bool reply(Endpoint to, ByteView packet);
   // Takes back the buffers of the last call, and adds what has arrived to `packets`. What is
   // larger than the MTU is cut to it.
   void receive(std::vector<ReceivedPacket>& packets);
@@ -36,6 +38,10 @@ class Datagrams {
   uint32_t number() const { return pair_.get()->qp_num; }
 
  private:
+  using Table = Routes<Owned<ibv_ah>>;
+
+  Owned<ibv_ah> resolve(uint32_t ip) const;
+  bool send(Table& routes, Endpoint to, ByteView packet);
   bool start();
   void offer(uint64_t slot);
 
@@ -46,7 +52,8 @@ class Datagrams {
   Region outgoing_;
   Region incoming_;
   Region overflow_;  // Shared by all receives, and never read.
-  Routes<Owned<ibv_ah>> routes_;
+  Table routes_;
+  Table client_routes_;
   QueuePair pair_;
   std::optional<ibv_gid> joined_;
   std::vector<uint64_t> lent_slots_;

@@ -86,15 +86,16 @@ void QueuePair::queue_receive(uint64_t id, ibv_sge piece, ibv_sge overflow) {
   receives_.requests.push_back({id});
 }
 
+// Receives go first, since a send may be the credit that counts on them.
 void QueuePair::post() {
+  if (receives_.requests.size() >= depth_ / 8) {
+    ring(receives_, ibv_post_recv);
+    ++counters_.receive_calls;
+  }
   if (!sends_.requests.empty()) {
     ring(sends_, ibv_post_send);
     ++counters_.send_calls;
     reap_sends();  // After a failed datagram a NIC may go on receiving, and say so only here.
-  }
-  if (receives_.requests.size() >= depth_ / 8) {
-    ring(receives_, ibv_post_recv);
-    ++counters_.receive_calls;
   }
 }
 

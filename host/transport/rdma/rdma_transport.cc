@@ -116,10 +116,8 @@ class RdmaTransport final : public Transport {
 
   bool route(Peer to, ByteView packet) {
     switch (peer_kind(to)) {
-      case PeerKind::kClient: {
-        const Endpoint client = Endpoint::unpack(peer_address(to));
-        return !IN_MULTICAST(client.ip) && datagrams_.send(client, packet);
-      }
+      case PeerKind::kClient:
+        return datagrams_.reply(Endpoint::unpack(peer_address(to)), packet);
       case PeerKind::kGroup:
         return group_ && datagrams_.send({group_->ip, kMulticastQueuePair}, packet);
       case PeerKind::kReplica:

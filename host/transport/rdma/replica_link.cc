@@ -58,7 +58,9 @@ void ReplicaLink::hear(const Greeting& greeting, Micros now) {
   datagram_queue_pair_ = greeting.datagram_queue_pair & kMulticastQueuePair;
   const bool has_news = pairing_ && pairing_->hear(greeting.terms, now);
   if (has_news || greeting.wants_answer) greet(false);
-  for (const Bytes& packet : std::exchange(early_, {})) send(packet);
+  for (const Bytes& packet : std::exchange(early_, {})) {
+    if (!send(packet)) ++station_.counters.packets_dropped;
+  }
 }
 
 void ReplicaLink::greet(bool wants_answer) {

@@ -132,11 +132,11 @@ void RingConnection::receive(std::vector<ReceivedPacket>& packets) {
   pair_.post();
   size_t bytes = 0;
   for (const ibv_wc& arrival : pair_.take_arrivals()) {
-    bytes += arrival.byte_len;
-    if (bytes > kRingBytes) return abandon();  // It had no credit for so much.
     pair_.queue_receive(0);
     const size_t offset = be32toh(arrival.imm_data);
     if (offset == kCreditOffset) continue;  // The next flush reads it.
+    bytes += arrival.byte_len;
+    if (bytes > kRingBytes) return abandon();  // It had no credit for so much.
     split_batch(incoming_.bytes.data(), kRingBytes, offset, arrival.byte_len, packets);
     ++batches_read_;
     ++uncredited_batches_;

@@ -23,6 +23,7 @@ class Routes {
   static constexpr size_t kMaxRoutes = 4096;
   static constexpr size_t kMaxResolving = 64;
   static constexpr Micros kRenewUs = 10'000'000;
+  static constexpr Micros kRetryUs = 100'000;  // For an address that has never resolved.
   // No working route gives way to another address until it has been unused for so long.
   static constexpr Micros kKeepUs = 60'000'000;
   // What a new address and a renewal use up of the allowance, which grows as time passes. Each is
@@ -96,7 +97,7 @@ class Routes {
 
   void begin(uint32_t ip, Route& route, Sends sends, Micros now) {
     replaced_.remove_if([&](const Used& old) { return old.last_send <= sends.completed; });
-    const bool is_new = route.renew_at == 0;
+    const bool is_new = !route.current.handle;
     spend(is_new ? kNewCostUs : kRenewalCostUs, now);
     try {
       resolving_.emplace_back(ip, std::async(std::launch::async, resolve_, ip));
@@ -104,7 +105,7 @@ class Routes {
       return;  // No thread can be had. The next datagram tries again.
     }
     route.resolving = true;
-    route.renew_at = now + kRenewUs;
+    route.renew_at = now + (is_new ? kRetryUs : kRenewUs);
     if (is_new) resolving_.back().second.wait_for(kFirstWait);
     collect(sends);
   }
@@ -116,6 +117,7 @@ class Routes {
       route.resolving = false;
       Used made{each.second.get()};
       if (!made.handle) return true;  // The old one may work again when its host is back.
+      route.renew_at = route.used_at + kRenewUs;
       std::swap(made, route.current);
       if (made.last_send > sends.completed) replaced_.push_back(std::move(made));
       return true;

@@ -8,7 +8,8 @@
 namespace stampede::rdma {
 namespace {
 
-// A handle holds the MAC address that it was made with. Even IP addresses are absent.
+// A handle holds the MAC address that it was made with. Even IP addresses are absent, and so is
+// a MAC address of 0.
 class RoutesTest : public testing::Test {
  protected:
   using Handle = std::unique_ptr<int, void (*)(const int*)>;
@@ -18,9 +19,10 @@ class RoutesTest : public testing::Test {
   ~RoutesTest() override { give_up_.set_value(); }
 
   Handle resolve(uint32_t ip) {
+    const int found = ip % 2 == 0 ? 0 : mac.load();
     ++asked;
     if (ip % 2 == 0) given_up_.wait();
-    return {ip % 2 == 0 ? nullptr : new int(mac), [](const int* handle) {
+    return {found == 0 ? nullptr : new int(found), [](const int* handle) {
               ++destroyed;
               delete handle;
             }};
@@ -64,11 +66,26 @@ TEST_F(RoutesTest, AFullTableGivesUpOnlyTheRouteThatHasLongBeenUnused) {
   Micros now = 1;
   uint32_t ip = 1;
   for (; ip < 2 * Table::kMaxRoutes; ip += 2) await_mac(ip, {1, 1}, now += Table::kNewCostUs);
-  EXPECT_EQ(routes.find(ip, {1, 1}, Table::kKeepUs), nullptr);
+  EXPECT_EQ(routes.find(ip, {2, 1}, Table::kKeepUs), nullptr);
+  now += 2 * Table::kKeepUs;
+  EXPECT_EQ(routes.find(ip, {2, 0}, now), nullptr);  // A send through each is still in flight.
   EXPECT_EQ(destroyed, 0);
-  await_mac(ip, {1, 1}, now + 2 * Table::kKeepUs);
+
+  mac = 2;
+  await_mac(ip, {2, 1}, now);
   EXPECT_EQ(destroyed, 1);
-  EXPECT_NE(routes.find(3, {1, 1}, now + 2 * Table::kKeepUs), nullptr);
+  const int* oldest = routes.find(1, {2, 1}, now);
+  EXPECT_TRUE(oldest == nullptr || *oldest == 2);
+  EXPECT_EQ(destroyed, 2);  // It had to push out another.
+}
+
+TEST_F(RoutesTest, AnAddressThatDidNotResolveIsSoonTriedAgain) {
+  mac = 0;
+  EXPECT_EQ(routes.find(1, {1, 0}, 1), nullptr);
+  while (asked == 0) std::this_thread::yield();
+  mac = 1;
+  await_mac(1, {1, 0}, 1 + Table::kRetryUs);
+  EXPECT_EQ(asked, 2U);
 }
 
 TEST_F(RoutesTest, AHandleIsRenewedAndOutlivesItsSends) {
