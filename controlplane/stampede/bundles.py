@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +19,7 @@ from stampede.keys import KEY_BYTES, Keyring
 from stampede.link import SERVER_NAME
 from stampede.link.certificates import Authority, Role
 from stampede.programs import DATA
-from stampede.spec import ClusterSpec, ReplicaSpec, load_spec, save_spec
+from stampede.spec import ClusterSpec, ReplicaSpec, SequencerSpec, load_spec, save_spec
 from stampede.state import State
 
 
@@ -37,37 +36,37 @@ def found_cluster(
     State.create(directory, spec.replication, hosts, root_key)
     write_own_credentials(directory, root_key)
     with State(directory) as state:
-        describe_hosts(directory, spec, state.keyring(), {})
+        describe_hosts(directory, spec, state.keyring(), None)
 
 
 def reconfigure(directory: ClusterDirectory, spec: ClusterSpec) -> ClusterSpec:
     """Makes `spec` the cluster's. Each sequencer that is new in it is enrolled."""
-    old = load_spec(directory)
-    enrolled = {each.name: each.host_key for each in old.sequencers}
-    spec = replace(spec, edition=max(old.edition + 1, time.time_ns() // 1000))
-    with State(directory) as state:
-        spec = describe_hosts(directory, spec, state.keyring(), enrolled)
+    with State(directory) as state, state.transaction():  # Which the daemon holds to write it too.
+        spec = describe_hosts(directory, spec, state.keyring(), load_spec(directory))
         state.update(policy_in_doubt=False)
         state.renew_memo()
     return spec
 
 
 def describe_hosts(
-    directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring, enrolled: Mapping[str, str]
+    directory: ClusterDirectory, spec: ClusterSpec, keyring: Keyring, old: ClusterSpec | None
 ) -> ClusterSpec:
     """Writes the settings in hosts/, for new sequencers their credentials too, and then the spec.
 
     Settings and credentials are separate files, so copying new settings over a bundle is safe.
     """
+    edition = max(old.edition + 1 if old else 0, time.time_ns() // 1000)
+    enrolled = {each.name: each for each in (old.sequencers if old else ()) if each.host_key}
 
-    def host_key(name: str) -> str:
-        if name in enrolled:
-            return enrolled[name]
-        return _issue(directory.bundle(name), keyring.root, "sequencer", name).hex()
+    def enrol(sequencer: SequencerSpec) -> SequencerSpec:
+        if sequencer.name in enrolled:
+            return sequencer.enrolled_as(enrolled[sequencer.name])
+        key = _issue(directory.bundle(sequencer.name), keyring.root, "sequencer", sequencer.name)
+        return replace(sequencer, host_key=key.hex(), enrolled_in=edition)
 
     directory.hosts.mkdir(mode=0o700, exist_ok=True)
-    sequencers = tuple(replace(each, host_key=host_key(each.name)) for each in spec.sequencers)
-    spec = replace(spec, sequencers=sequencers)
+    sequencers = tuple(map(enrol, spec.sequencers))
+    spec = replace(spec, sequencers=sequencers, edition=edition)
     for each in sequencers:
         _describe(directory.bundle(each.name), spec, "sequencer", each.name, each.metrics)
     for replica in spec.replicas:

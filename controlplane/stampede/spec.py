@@ -1,7 +1,7 @@
 """What a cluster is made of: all that the control plane needs to know, and nothing secret."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stampede.directory import ClusterDirectory, replica_name
@@ -87,7 +87,11 @@ class SequencerSpec:
     shared: bool = False  # Another cluster's host runs the data path.
     stations: dict[str, str] = field(default_factory=dict)  # A P4 switch's port for each MAC.
     metrics: str | None = None
-    host_key: str = ""  # The public key that is enrolled, in hex.
+    host_key: str = ""  # The public key that is enrolled, in hex...
+    enrolled_in: int = 0  # ...and the edition of the description that first had it.
+
+    def enrolled_as(self, other: "SequencerSpec") -> "SequencerSpec":
+        return replace(self, host_key=other.host_key, enrolled_in=other.enrolled_in)
 
     def link_to(self, replica: ReplicaSpec) -> str:
         """As its driver takes it. Raises KeyError if there is a choice, and `replica` made none."""
@@ -135,8 +139,8 @@ class ClusterSpec:
     rotate_seconds: float | None = None
     group_port: int | None = None  # If the sequencers listen behind a relay, on another port.
     enclave_image: str | None = None  # If not the installed one.
-    # Rises with each `reconfigure`. It follows the owner's clock where it can, so that descriptions
-    # that were made from different copies of the control plane can be told apart too.
+    # Rises with each new description. It follows the owner's clock where it can, to order also
+    # those that were made from different copies of the control plane.
     edition: int = 0
 
     @property

@@ -348,6 +348,7 @@ class State:
                 witness=first,
                 sequencer=None,
                 standing="current",
+                policy_in_doubt=False,
             )
             self.log("state", f"restored the data up to slot {first.slot}, under new keys")
             self.enact(

@@ -114,7 +114,7 @@ def reconfigure(file: Path) -> None:
     click.echo(f"The cluster now follows {file}.")
     for name in _outdated_hosts(old, spec):
         click.echo(f"Copy {directory.bundle(name)}/*.json to {name}'s bundle, and restart it.")
-    for name in (each.name for each in spec.sequencers if each.name not in old.host_names):
+    for name in (each.name for each in spec.sequencers if each.enrolled_in == spec.edition):
         click.echo(f"Copy {directory.bundle(name)} to its host, and run `sequencer` there.")
     if spec.controlplane != old.controlplane:
         click.echo("Restart the control plane.")

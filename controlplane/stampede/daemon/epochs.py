@@ -26,7 +26,7 @@ class SequencerWatch:
     def check(self, spec: ClusterSpec, state: State) -> None:
         with self._lock:
             cluster, decisions = state.cluster(), state.decisions()
-            if not cluster.issues:
+            if not cluster.issues or cluster.policy_in_doubt:
                 return
             # The one in use goes first, so the group stays on a standby that has taken over.
             names = sorted(

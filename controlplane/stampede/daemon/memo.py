@@ -4,6 +4,7 @@ That memo outlives this machine. A control plane that is restored from a backup 
 the next era, after which the cluster takes no memo from the one before.
 """
 
+import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,8 +17,10 @@ from stampede.decisions import Decisions, Start
 from stampede.directory import ClusterDirectory
 from stampede.errors import StampedeError
 from stampede.governance import FencedError, Governance, Governed, StaleError
-from stampede.spec import ClusterSpec, load_spec, save_spec
+from stampede.spec import ClusterSpec, SequencerSpec, load_spec, save_spec
 from stampede.state import ERA_SHIFT, HINDRANCES, State, checked_era
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -111,16 +114,33 @@ class MemoKeeper:
 
     def _learn_spec(self, state: State, memo: Memo) -> None:
         """An older one may allow an enclave or a sequencer that has been taken out since."""
-        spec = load_spec(self._directory)
-        known = {place.id for place in spec.replicas}
-        members = (place for place in memo.spec.replicas if place.id in memo.decisions.ids)
-        if memo.spec.edition > spec.edition:
-            state.log(
-                "state", "took the cluster's description from the memo, which had a newer one"
-            )
-            save_spec(self._directory, replace(memo.spec, controlplane=spec.controlplane))
-        elif missing := [place for place in members if place.id not in known]:
-            save_spec(self._directory, replace(spec, replicas=(*spec.replicas, *missing)))
+        with state.transaction():  # Against a `reconfigure`.
+            ours = load_spec(self._directory)
+            newer = memo.spec.edition > ours.edition
+            if (spec := memo.spec if newer else _completed(ours, memo)) != ours:
+                save_spec(self._directory, spec)
+            if newer:
+                state.log("state", "took the cluster's description from the memo")
+        if spec.controlplane != ours.controlplane:
+            log.warning("the memo has other [controlplane] settings: restart the control plane")
+
+
+def _completed(spec: ClusterSpec, memo: Memo) -> ClusterSpec:
+    """A description made after a restore may lack members, and hold keys that were replaced."""
+    known = {place.id for place in spec.replicas}
+    members = (place for place in memo.spec.replicas if place.id in memo.decisions.ids)
+    enrolled = {each.name: each for each in memo.spec.sequencers}
+
+    def checked(sequencer: SequencerSpec) -> SequencerSpec:
+        if sequencer.enrolled_in > memo.spec.edition:
+            return sequencer
+        return sequencer.enrolled_as(enrolled.get(sequencer.name, replace(sequencer, host_key="")))
+
+    return replace(
+        spec,
+        replicas=(*spec.replicas, *(place for place in members if place.id not in known)),
+        sequencers=tuple(map(checked, spec.sequencers)),
+    )
 
 
 def stand_down(state: State) -> None:

@@ -15,10 +15,10 @@ from stampede.daemon.sighting import Sighting
 from stampede.daemon.steering import Facts, Steering
 from stampede.decisions import Start
 from stampede.directives import directive_for
-from stampede.directory import replica_name
+from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.replicas import Report, View, read_reports
-from stampede.spec import ClusterSpec
+from stampede.spec import ClusterSpec, load_spec
 from stampede.state import ERA_SHIFT, HINDRANCES, State
 from stampede.witness import record_witness, testimonies
 
@@ -46,11 +46,12 @@ class Progress:
 
 
 class Pilot:
-    def __init__(self, ask: Ask, memo: MemoKeeper) -> None:
+    def __init__(self, directory: ClusterDirectory, ask: Ask, memo: MemoKeeper) -> None:
         self.progress = Progress()
         # Set once the cluster has had its chance to show that our state is an old copy.
         self.has_inquired = threading.Event()
         self._inquiry_ends = time.monotonic() + INQUIRY_SECONDS
+        self._directory = directory
         self._ask = ask
         self._memo = memo
         self._steering = Steering()
@@ -96,7 +97,7 @@ class Pilot:
         newest = {id: it for id, it in heard.items() if it.start == starts.get(id)}
         return Sighting(reports, newest, decisions.roster.quorum, heard)
 
-    def round(self, spec: ClusterSpec, state: State) -> None:
+    def round(self, state: State) -> None:
         sighting = self.look(state)
         if not self.has_inquired.is_set():
             self._inquire(state, sighting)
@@ -106,6 +107,7 @@ class Pilot:
         self._log_view(state, sighting)
         restart = None
         with self._memo.lock:
+            spec = load_spec(self._directory)
             serial, standing = state.decisions().serial, state.cluster().standing
             if standing != "current":
                 waiting = {"control plane": HINDRANCES[standing]}
@@ -126,7 +128,9 @@ class Pilot:
             waiting["enclaves"] = f"a restart of {names(unproven)}: its enclave is not on record"
         self.progress = Progress(serial, waiting, sighting)
         if state.cluster().issues:
-            self._direct(spec, state, sighting)
+            self._direct(
+                load_spec(self._directory), state, sighting
+            )  # The memo may have had a newer one.
         if restart is not None:
             self._ask([restart], "restart", ANSWER_SECONDS)
 

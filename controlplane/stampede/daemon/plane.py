@@ -22,7 +22,7 @@ from stampede.directory import ClusterDirectory, replica_name
 from stampede.errors import StampedeError
 from stampede.governance import Governance
 from stampede.sequencers import Sequencer
-from stampede.spec import ClusterSpec, load_spec
+from stampede.spec import load_spec
 from stampede.state import State
 
 SEQUENCER_POLL_SECONDS = 0.1
@@ -39,7 +39,7 @@ class ControlPlane:
     ) -> None:
         self._directory = directory
         self._memo = MemoKeeper(directory, self._governance)
-        self._pilot = Pilot(ask, self._memo)
+        self._pilot = Pilot(directory, ask, self._memo)
         self._sequencers = SequencerWatch(driver)
         self._pacing = Pacing()
         self._counts = Counter(attestations_accepted=0, attestations_refused=0)
@@ -89,9 +89,9 @@ class ControlPlane:
                 name, arguments
             )
 
-    def _check_sequencers(self, spec: ClusterSpec, state: State) -> None:
+    def _check_sequencers(self, state: State) -> None:
         self._pilot.has_inquired.wait()
-        self._sequencers.check(spec, state)
+        self._sequencers.check(load_spec(self._directory), state)
 
     def _progress(self, state: State) -> dict[str, Any]:
         progress, cluster, decisions = self._pilot.progress, state.cluster(), state.decisions()
@@ -125,13 +125,13 @@ class ControlPlane:
             self._bundle_for = spec
         return Governance(bundle, MEMO_SECONDS)
 
-    def _repeat(self, duty: Callable[[ClusterSpec, State], None], rest: Callable[[], None]) -> None:
+    def _repeat(self, duty: Callable[[State], None], rest: Callable[[], None]) -> None:
         """Outlasts failures such as a full disk, and logs each only when it first appears."""
         last = None
         with State(self._directory) as state:
             while True:
                 try:
-                    duty(load_spec(self._directory), state)
+                    duty(state)
                     last = None
                 except (StampedeError, OSError) as error:
                     if str(error) != last:

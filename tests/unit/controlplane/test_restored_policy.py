@@ -110,3 +110,36 @@ def test_without_the_cluster_only_a_reconfigure_grants_leniency(story):
     assert leniency() == (False, False)
     describe(story.empty, 1, LENIENT)
     assert leniency() == (True, True)
+
+
+def sequencer_key(directory):
+    return load_spec(directory).sequencers[0].host_key
+
+
+@pytest.mark.parametrize("enrolled_again", [False, True])
+def test_a_reconfigure_after_a_restore_revives_no_sequencers_key(story, enrolled_again):
+    describe(story.own, 2, sequencer=False)
+    describe(story.own, 2, sequencer=enrolled_again)
+    story.start(story.own)
+    story.restore(story.empty, "1")
+    describe(story.empty, 3)
+    assert story.start(story.empty) == 3
+    assert sequencer_key(story.empty) == (sequencer_key(story.own) if enrolled_again else "")
+    describe(story.empty, 3)
+    assert sequencer_key(story.empty) not in ("", sequencer_key(story.copy))
+
+
+def test_a_sequencer_that_was_enrolled_after_the_last_memo_keeps_its_key(story):
+    for sequencer in (False, True):
+        describe(story.own, 2, sequencer=sequencer)
+    key = sequencer_key(story.own)
+    story.restore(story.own)
+    story.start(story.own)
+    assert sequencer_key(story.own) == key != sequencer_key(story.copy)
+
+
+def test_a_new_clusters_description_is_newer_than_its_predecessors(story):
+    story.restore(story.empty, "2")
+    story.own.spec.unlink()
+    describe(story.own, 5)
+    assert load_spec(story.own).edition > load_spec(story.empty).edition
