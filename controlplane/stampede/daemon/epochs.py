@@ -8,7 +8,7 @@ from stampede.decisions import Decisions
 from stampede.errors import StampedeError
 from stampede.sequencers import Group, Sequencer, SequencerError, Status
 from stampede.spec import ClusterSpec
-from stampede.state import State
+from stampede.state import HINDRANCES, State
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,8 @@ class SequencerWatch:
             raise StampedeError(
                 f"no sequencer is named {name!r}: there is {', '.join(names) or 'none'}"
             )
+        if (cluster := state.cluster()).policy_in_doubt:
+            raise StampedeError(HINDRANCES[cluster.standing])
         with self._lock:
             try:
                 self._driver(name).status()

@@ -23,7 +23,7 @@ class Routes {
   static constexpr size_t kMaxRoutes = 4096;
   static constexpr size_t kMaxResolving = 64;
   static constexpr Micros kRenewUs = 10'000'000;
-  static constexpr Micros kRetryUs = 100'000;  // For an address that has never resolved.
+  static constexpr Micros kRetryUs = 100'000;  // Doubles while an address has never resolved.
   // No working route gives way to another address until it has been unused for so long.
   static constexpr Micros kKeepUs = 60'000'000;
   // What a new address and a renewal use up of the allowance, which grows as time passes. Each is
@@ -67,6 +67,7 @@ class Routes {
     Used current;
     Micros used_at = 0;
     Micros renew_at = 0;
+    Micros pause = kRetryUs;
     bool resolving = false;
   };
 
@@ -105,7 +106,8 @@ class Routes {
       return;  // No thread can be had. The next datagram tries again.
     }
     route.resolving = true;
-    route.renew_at = now + (is_new ? kRetryUs : kRenewUs);
+    route.renew_at = now + route.pause;
+    route.pause = std::min(2 * route.pause, kRenewUs);
     if (is_new) resolving_.back().second.wait_for(kFirstWait);
     collect(sends);
   }
@@ -117,6 +119,7 @@ class Routes {
       route.resolving = false;
       Used made{each.second.get()};
       if (!made.handle) return true;  // The old one may work again when its host is back.
+      route.pause = kRenewUs;
       route.renew_at = route.used_at + kRenewUs;
       std::swap(made, route.current);
       if (made.last_send > sends.completed) replaced_.push_back(std::move(made));

@@ -1,9 +1,11 @@
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from stampede.daemon.epochs import SequencerWatch
+from stampede.errors import StampedeError
 from stampede.sequencers import GroupStatus, Member, SequencerError, Status
 from stampede.sequencers.interface import RENEWAL_NUMBER
 from stampede.spec import SequencerSpec
@@ -76,3 +78,13 @@ def test_epochs_only_rise_and_one_sequencer_holds_the_newest(state, mishaps):
         SequencerWatch(drivers.get).check(SPEC, state)
         assert len(programmed) == settled
     assert programmed == sorted(set(programmed))
+
+
+def test_no_sequencer_from_a_doubtful_description_gets_an_epoch(state):
+    programmed = []
+    watch = SequencerWatch(lambda _: FakeSequencer(programmed))
+    state.update(standing="blind", policy_in_doubt=True)
+    watch.check(SPEC, state)
+    with pytest.raises(StampedeError, match="restored without the cluster"):
+        watch.switch(SPEC, state, "standby")
+    assert programmed == []

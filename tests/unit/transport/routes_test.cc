@@ -88,6 +88,12 @@ TEST_F(RoutesTest, AnAddressThatDidNotResolveIsSoonTriedAgain) {
   EXPECT_EQ(asked, 2U);
 }
 
+TEST_F(RoutesTest, AnAddressThatKeepsFailingIsTriedEverLessOften) {
+  mac = 0;
+  for (Micros now = 1; now < Table::kRenewUs; now += Table::kRetryUs) routes.find(1, {1, 0}, now);
+  EXPECT_LE(asked, 7U);
+}
+
 TEST_F(RoutesTest, AHandleIsRenewedAndOutlivesItsSends) {
   await_mac(1, {7, 0}, 1);
   mac = 2;
