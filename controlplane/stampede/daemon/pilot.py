@@ -128,9 +128,8 @@ class Pilot:
             waiting["enclaves"] = f"a restart of {names(unproven)}: its enclave is not on record"
         self.progress = Progress(serial, waiting, sighting)
         if state.cluster().issues:
-            self._direct(
-                load_spec(self._directory), state, sighting
-            )  # The memo may have had a newer one.
+            spec = load_spec(self._directory)  # The memo may have had a newer one.
+            self._direct(spec, state, sighting)
         if restart is not None:
             self._ask([restart], "restart", ANSWER_SECONDS)
 
