@@ -34,7 +34,7 @@ with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as port:
 
 
 class Frame(bytes):
-    """Read without Scapy, which an emulator takes most of a minute to import."""
+    """Read without Scapy, whose import would slow the short run in the guest."""
 
     @property
     def source(self):

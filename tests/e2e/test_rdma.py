@@ -14,6 +14,7 @@ from e2e.roce import (
     RC_WRITE_ONLY_WITH_IMMEDIATE,
     UD_SEND_ONLY,
     device_counter,
+    device_of,
     on_soft_roce,
     send_frames,
     serve_ycsb,
@@ -23,7 +24,7 @@ from e2e.roce import (
 from stampede.dev.options import is_privileged
 from stampede.programs import find_program
 from stampede_topologies.guest import why_no_guest
-from stampede_topologies.soft_roce import has_soft_roce, interface_of
+from stampede_topologies.soft_roce import has_soft_roce
 
 without_soft_roce = pytest.mark.skipif(has_soft_roce(), reason="Soft-RoCE is here")
 
@@ -31,7 +32,8 @@ without_soft_roce = pytest.mark.skipif(has_soft_roce(), reason="Soft-RoCE is her
 def stamped_frame(cluster, host):
     with tapped(cluster, host) as frames:
         cluster.put("key", "value")
-    return next(it for it in frames if it.is_multicast and it.opcode and any(it.payload[8:12]))
+    ours = (it for it in frames if it.is_multicast and it.opcode and it.payload.startswith(b"ST"))
+    return next(frame for frame in ours if any(frame.payload[8:12]))
 
 
 @on_soft_roce
@@ -42,6 +44,7 @@ def test_ycsb_goes_over_rdma_and_only_the_balance_word_lets_stamps_through(new_c
     for name, replica in cluster.converged()["replicas"].items():
         transport = replica["transport"]
         assert transport["ring_writes"] > 0
+        assert transport["work_requests"] >= transport["doorbells"] > 0
         assert transport["inline_sends"] > 0
         assert 0 < transport["send_completions"] < transport["packets_sent"] / 16
         assert device_counter(cluster, name, "rcvd_pkts") >= result["ops"] / 8
@@ -58,7 +61,7 @@ def test_ycsb_goes_over_rdma_and_only_the_balance_word_lets_stamps_through(new_c
     send_frames(cluster, "replica-0", [unbalanced] * 10 + [frame] * 3)
     assert eventually(received, lambda count: count >= before + 3) == before + 3
 
-    devices = [interface_of(host) for host in cluster.plan().hosts.values()]
+    devices = [device_of(cluster, host) for host in cluster.plan().hosts]
     cluster.down()
     eventually(lambda: not any(Path("/sys/class/infiniband", name).exists() for name in devices))
 

@@ -75,8 +75,8 @@ void ReplicaLink::receive(std::vector<ReceivedPacket>& packets, Micros now) {
 }
 
 bool ReplicaLink::may_sleep(Micros now) {
-  if (RingConnection* connection = readable(); connection && !connection->pair().may_sleep())
-    return false;
+  RingConnection* connection = readable();
+  if (connection != nullptr && !connection->pair().may_sleep()) return false;
   return !pairing_ || !pairing_->is_due_for_replacement(now);
 }
 

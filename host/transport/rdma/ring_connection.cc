@@ -48,12 +48,13 @@ RingConnection::RingConnection(const Device& device, uint32_t peer_ip, Transport
   ibv_qp_attr initial{};
   initial.port_num = device.port();
   initial.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-  if (!pair_.move_to(IBV_QPS_INIT, initial,
-                     IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)) {
-    throw std::runtime_error("the RDMA device refused a connected queue pair");
-  }
+  const bool moved =
+      pair_.move_to(IBV_QPS_INIT, initial, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
   for (size_t i = 0; i < kDepth; ++i) pair_.queue_receive(0);
   pair_.post();
+  if (!moved || pair_.broken()) {
+    throw std::runtime_error("the RDMA device refused a connected queue pair");
+  }
 }
 
 void RingConnection::connect(const Offer& theirs) {

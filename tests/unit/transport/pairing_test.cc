@@ -34,7 +34,7 @@ class FakeConnection {
   bool broken_ = false;
 };
 
-// Two ends that greet as ReplicaLink does, over a network that delays and reorders.
+// Two ends that greet as ReplicaLink does, over a network that delays, reorders and loses.
 class Ends {
  public:
   explicit Ends(unsigned seed) : random_(seed) {
@@ -42,10 +42,11 @@ class Ends {
     restart(1);
   }
 
-  void run(Micros duration_us, bool with_faults) {
+  void run(Micros duration_us, bool faulty) {
+    faulty_ = faulty;
     for (const Micros end = now_ + duration_us; now_ < end; now_ += kStepUs) {
       for (const size_t end_index : {0, 1}) {
-        if (with_faults) suffer(end_index);
+        if (faulty) suffer(end_index);
         step(end_index);
       }
     }
@@ -78,6 +79,7 @@ class Ends {
   }
 
   void greet(size_t from, bool wants_answer) {
+    if (faulty_ && one_in(3)) return;
     const Micros delay_us = one_in(4) ? random_() % (3 * kGreetingPeriodUs) : 0;
     inboxes_[1 - from].emplace(now_ + delay_us, Message{ends_[from]->terms(), wants_answer});
   }
@@ -85,7 +87,6 @@ class Ends {
   void suffer(size_t end) {
     if (one_in(500)) restart(end);
     if (one_in(200)) connections_[end]->abandon();
-    if (one_in(3)) inboxes_[end].erase(now_ - kStepUs);
     if (one_in(300)) ends_[end]->hear({{random_()}, random_() % 2}, now_);
   }
 
@@ -104,6 +105,7 @@ class Ends {
 
   std::mt19937_64 random_;
   Micros now_ = kStepUs;
+  bool faulty_ = false;
   uint64_t lives_ = 0;
   std::array<std::optional<Pairing<FakeConnection>>, 2> ends_;
   std::array<FakeConnection*, 2> connections_{};
