@@ -19,6 +19,7 @@ YCSB = ("--timeout", 60, "--workload", "a", "--keys", 100, "--clients", 8, "--se
 ALL_PROTOCOLS = 3
 SO_RCVBUFFORCE = 33
 BTH_OFFSET = 14 + 20 + 8  # After Ethernet, IPv4 and UDP.
+RC_WRITES = range(0x06, 0x0C)
 RC_WRITE_ONLY_WITH_IMMEDIATE = 0x0B
 RC_WRITES_WITH_IMMEDIATE = (0x09, RC_WRITE_ONLY_WITH_IMMEDIATE)  # The last frame of each.
 UD_SEND_ONLY = 0x64

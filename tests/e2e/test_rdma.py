@@ -1,6 +1,8 @@
 """What is particular to RDMA. `make test-rdma` runs it on Soft-RoCE, with all marked `rdma`."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +14,7 @@ from e2e.machines import CHECKOUT
 from e2e.roce import (
     PAYLOAD_OFFSETS,
     RC_WRITE_ONLY_WITH_IMMEDIATE,
+    RC_WRITES,
     UD_SEND_ONLY,
     device_counter,
     device_of,
@@ -88,6 +91,47 @@ def test_each_kind_of_traffic_takes_its_verb_and_is_sealed(new_cluster):
     assert ordered in kinds(UD_SEND_ONLY, multicast=True)
     assert reply in kinds(UD_SEND_ONLY, multicast=False)
     assert peer in kinds(RC_WRITE_ONLY_WITH_IMMEDIATE, multicast=False, skip=2)
+
+
+@on_soft_roce
+def test_registered_memory_holds_no_key_or_value(new_cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_PRELOAD", str(find_program("test-region-dump.so")))
+    monkeypatch.setenv("REGION_DUMP", str(tmp_path))
+    cluster = new_cluster("rdma-xdp")
+    key, value = b"the-key-in-plain-text", b"the-value-in-plain-text"
+    cluster.put(key, value * 500)
+    assert cluster.get(key) == value * 500
+    replicas = [cluster.pid(name) for name in cluster.converged()["replicas"]]
+    for pid in replicas:
+        os.kill(pid, signal.SIGTERM)  # Too little was sent for any buffer to have been reused.
+    cluster.wait_for(lambda it: all(it["parts"][name] != "running" for name in cluster.replicas))
+
+    dumps = {int(path.name): path.read_bytes() for path in tmp_path.iterdir()}
+    with_the_value = {pid for pid, it in dumps.items() if len(it) - it.count(0) > len(value) * 500}
+    assert with_the_value >= set(replicas)
+    assert len(with_the_value) >= len(replicas) + 2  # The two clients.
+    assert not any(key in dump or value in dump for dump in dumps.values())
+
+
+@on_soft_roce
+def test_state_is_transferred_by_writes_into_the_ring(new_cluster):
+    cluster = new_cluster("rdma-none", "--durability", "memory")
+    size = 300_000
+    cluster.put("key", bytes(size))
+    emptied = min(set(cluster.replicas) - {cluster.leader()})
+    cluster.kill(emptied)
+    with tapped(cluster, emptied) as frames:
+        cluster.start(emptied)
+        cluster.converged()
+    assert sum(len(frame) for frame in frames if frame.opcode in RC_WRITES) > size
+    assert sum(len(frame) for frame in frames if frame.opcode == UD_SEND_ONLY) < size / 10
+
+
+@on_soft_roce
+def test_where_there_is_soft_roce_no_guest_is_booted():
+    boot = Path("/proc/sys/kernel/random/boot_id")
+    command = [sys.executable, "-m", "stampede_topologies.guest", "cat", boot]
+    assert subprocess.check_output(command, text=True) == boot.read_text()
 
 
 @on_soft_roce
